@@ -1,0 +1,3 @@
+from clinorm.cli.main import main
+
+main()

@@ -1,0 +1,48 @@
+"""The `clinorm` command. Heavy libraries are imported inside the commands, so that `--help` is quick."""
+
+import errno
+import io
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from clinorm.cli import annotate, datasets, evaluate, hub, models
+from clinorm.modeling.errors import InputError
+
+_EXTRAS = {"gradio": "demo", "gensim": "vectors", "optuna": "search", "spacy": "pos", "sentencepiece": "translate"}
+
+app = typer.Typer(
+    help="Clinical notes in, coded entities out.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # its tracebacks can show variables, and so notes
+)
+for _command in (annotate.annotate, annotate.link, evaluate.evaluate, datasets.dataset, datasets.translate):
+    app.command()(_command)
+app.add_typer(models.train, name="train")
+for _command in (models.ensemble, models.assemble, hub.publish, hub.demo):
+    app.command()(_command)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    log = logging.getLogger("clinorm")
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.setLevel(logging.INFO)
+    try:
+        app(argv, prog_name="clinorm")
+    except InputError as error:
+        sys.exit(f"error: {error}")
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRAS:
+            raise
+        sys.exit(f'error: this needs {error.name}: in clinorm\'s folder, run pip install ".[{_EXTRAS[error.name]}]"')
+    except OSError as error:
+        remedy = ": free some space and run the same command to resume" if error.errno == errno.ENOSPC else ""
+        sys.exit(f"error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}{remedy}")

@@ -1,0 +1,1 @@
+"""Scores as the shared tasks define them."""

@@ -1,0 +1,1 @@
+"""Loading, and the fast paths that need more than torch."""

@@ -1,0 +1,101 @@
+"""A BERT, RoBERTa or XLM-R encoder as an int8 ONNX graph.
+
+The graph is written straight from the weights, which takes milliseconds where an export takes seconds. Activations
+get one scale a token, so a text's result does not depend on what shares its batch.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from onnx import TensorProto, helper, numpy_helper
+from torch import Tensor
+
+from clinorm.modeling.weights_8bit import quantize_rows
+
+_FUSED = "com.microsoft"
+_GELU_MINIMUM = 0.17
+_GELU_ZERO_POINT = 32
+
+
+def is_supported(config: Any) -> bool:
+    return (
+        config.model_type in ("bert", "roberta", "xlm-roberta", "camembert")
+        and config.hidden_act == "gelu"
+        and getattr(config, "position_embedding_type", "absolute") == "absolute"
+        and not getattr(config, "is_decoder", False)
+    )
+
+
+class _Graph:
+    def __init__(self, weight_levels: int) -> None:
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+        self._weight_levels = weight_levels
+
+    def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
+        """Add a node and return its output's name. An input that is not a name is a constant."""
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        self.nodes.append(helper.make_node(kind, names, [output := f"n{len(self.nodes)}"], **attributes))
+        return output
+
+    def _constant(self, value: Any) -> str:
+        array = value.detach().contiguous().numpy() if isinstance(value, Tensor) else np.asarray(value)
+        self.constants.append(numpy_helper.from_array(array, name := f"c{len(self.constants)}"))
+        return name
+
+    def quantize(self, tokens: str, after_gelu: bool = False) -> tuple[str, str, int]:
+        """(tokens, units) floats as uint8, with their (tokens, 1) scales and their zero point."""
+        if after_gelu:  # almost all positive, so most of the range goes above zero
+            zero, peak, least = _GELU_ZERO_POINT, self.op("ReduceMax", tokens, [1]), _GELU_MINIMUM / _GELU_ZERO_POINT
+        else:
+            zero, peak, least = 128, self.op("ReduceMax", self.op("Abs", tokens), [1]), 1e-8
+        scales = self.op("Max", self.op("Div", peak, np.float32(255 - zero)), np.float32(least))
+        flat = self.op("Squeeze", scales, [1])
+        zeros = self.op("Expand", np.uint8(zero), self.op("Shape", flat))
+        return self.op("QuantizeLinear", tokens, flat, zeros, axis=0), scales, zero
+
+    def product(self, quantized: tuple[str, str, int], weight: Tensor) -> str:
+        values, scales, zero = quantized
+        weights, units = quantize_rows(weight, self._weight_levels)
+        inputs = (values, weights.T, np.float32(1), units[:, 0], np.uint8(zero))
+        return self.op("Mul", self.op("MatMulIntegerToFloat", *inputs, domain=_FUSED), scales)
+
+    def add_and_normalize(self, update: str, tokens: str, block: Any) -> str:
+        norm = block.LayerNorm
+        inputs = (update, tokens, norm.weight, norm.bias, block.dense.bias)
+        return self.op("SkipLayerNormalization", *inputs, epsilon=norm.eps, domain=_FUSED)
+
+
+def layers_graph(model: Any, saturates: bool) -> bytes:
+    """From `embeddings` (batch, pieces, hidden) and `mask` to `states`.
+
+    Without VNNI, products of full-range bytes overflow, so where the CPU `saturates` the weights get 7 bits.
+    """
+    graph = _Graph(63 if saturates else 127)
+    config = model.config
+    shape, flat_shape = graph.op("Shape", "embeddings"), [-1, config.hidden_size]
+    tokens = graph.op("Reshape", "embeddings", flat_shape)
+    for layer in model.encoder.layer:
+        parts = (layer.attention.self.query, layer.attention.self.key, layer.attention.self.value)
+        quantized = graph.quantize(tokens)
+        projections = [graph.op("Reshape", graph.product(quantized, part.weight), shape) for part in parts]
+        biases = torch.cat([part.bias for part in parts])
+        heads = config.num_attention_heads
+        context = graph.op("MultiHeadAttention", *projections, biases, "mask", num_heads=heads, domain=_FUSED)
+        quantized = graph.quantize(graph.op("Reshape", context, flat_shape))
+        update = graph.product(quantized, layer.attention.output.dense.weight)
+        tokens = graph.add_and_normalize(update, tokens, layer.attention.output)
+        inner = graph.product(graph.quantize(tokens), layer.intermediate.dense.weight)
+        inner = graph.op("BiasGelu", inner, layer.intermediate.dense.bias, domain=_FUSED)
+        update = graph.product(graph.quantize(inner, after_gelu=True), layer.output.dense.weight)
+        tokens = graph.add_and_normalize(update, tokens, layer.output)
+    graph.nodes.append(helper.make_node("Reshape", [tokens, shape], ["states"]))
+    inputs = [
+        helper.make_tensor_value_info("embeddings", TensorProto.FLOAT, ["batch", "pieces", config.hidden_size]),
+        helper.make_tensor_value_info("mask", TensorProto.INT32, ["batch", "pieces"]),
+    ]
+    outputs = [helper.make_tensor_value_info("states", TensorProto.FLOAT, None)]
+    proto = helper.make_graph(graph.nodes, "encoder", inputs, outputs, graph.constants)
+    opsets = [helper.make_opsetid("", 21), helper.make_opsetid(_FUSED, 1)]
+    return bytes(helper.make_model(proto, ir_version=10, opset_imports=opsets).SerializeToString())

@@ -1,0 +1,1 @@
+"""datasets builders, one file a corpus or terminology."""

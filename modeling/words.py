@@ -1,0 +1,20 @@
+"""What the tagger asks of a word encoder."""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor, nn
+
+
+class WordEncoder(nn.Module):
+    """`forward` takes `featurize`'s output and gives (sentences, words, tags) scores."""
+
+    def featurize(self, sentences: Sequence[Sequence[str]]) -> dict[str, Tensor]:
+        raise NotImplementedError
+
+    def cost(self, words: Sequence[str]) -> int:
+        """The positions that a sentence takes in a batch."""
+        return len(words)
+
+    def infer(self, batches: Sequence[dict[str, Tensor]], device: torch.device) -> Iterator[Tensor]:
+        return (self(**{name: value.to(device) for name, value in batch.items()}) for batch in batches)

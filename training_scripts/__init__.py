@@ -1,0 +1,1 @@
+"""Trainer scripts, one a model family."""

@@ -1,0 +1,52 @@
+"""Fits a head's probabilities and its default threshold to queries that it has not learned."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from clinorm.modeling.calibration import PRIOR, RIVALS, Evidence, log_probabilities
+from clinorm.modeling.concept_head import ConceptHead
+from clinorm.training_scripts.linking_data import Query
+
+# How far each weight may stray from the prior before the data has to insist.
+_PRIOR_SPREAD = (10.0, 2.0, 4.0, 10.0, 2.0, 4.0, 1.0, 0.5)
+_THRESHOLDS = np.arange(51, 91) / 100  # above a half, so that a tie gives no code
+
+
+def calibrate(head: ConceptHead, queries: Sequence[Query], vectors: Tensor, precision: float) -> dict[str, float]:
+    """Set `head`'s calibration, and the lowest threshold above 0.5 that reaches `precision`. Returns its scores."""
+    ranking, evidence = head.rank([query.text for query in queries], vectors, RIVALS)
+    number: dict[str | None, int] = {code: index for index, code in enumerate(head.codes)}
+    hits = ranking.concepts == np.array([number.get(query.code, -1) for query in queries])[:, None]
+    answers = torch.from_numpy(np.where(hits.any(1), hits.argmax(1), hits.shape[1]))
+    weights = _fit(evidence, answers)
+    scores, right = log_probabilities(evidence, weights)[:, 0].exp().numpy(), hits[:, 0]
+    precise = (cut for cut in _THRESHOLDS if right[scores >= cut].sum() >= precision * (scores >= cut).sum())
+    head.settings.calibration = [round(weight, 4) for weight in weights.tolist()]
+    head.settings.threshold = float(next(precise, _THRESHOLDS[-1]))
+    coded = scores >= head.settings.threshold
+    return {
+        "accuracy": float(right.mean()),
+        "precision": float(right[coded].sum() / max(coded.sum(), 1)),
+        "coverage": float(coded.mean()),
+    }
+
+
+def _fit(evidence: Evidence, answers: Tensor) -> Tensor:
+    prior, spread = (torch.tensor(values, dtype=torch.float64) for values in (PRIOR, _PRIOR_SPREAD))
+    shift = torch.zeros_like(prior, requires_grad=True)
+    optimizer = torch.optim.LBFGS([shift], max_iter=200, line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        optimizer.zero_grad()
+        logs = log_probabilities(evidence, prior + spread * shift)
+        # The best candidate's probability is the one that users act on, so it is also fitted for itself.
+        best = torch.where(answers == 0, logs[:, 0], logs[:, 1:].logsumexp(1))
+        total = shift.square().sum() / 2 - best.sum() - logs.gather(1, answers[:, None]).sum() / 4
+        total.backward()
+        return total
+
+    optimizer.step(loss)
+    return (prior + spread * shift).detach()

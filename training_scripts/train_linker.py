@@ -1,0 +1,185 @@
+"""`clinorm train linker`: a linker for any terminology, with or without coded mentions."""
+
+import dataclasses
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from tqdm import trange
+from transformers import TrainingArguments, set_seed
+
+from clinorm.datasets_builders.loading import load_mentions
+from clinorm.model_cards.facts import card_facts, result
+from clinorm.modeling.concept_head import ConceptHead, HeadSettings, term_keys
+from clinorm.modeling.modeling_linker import Linker
+from clinorm.modeling.modeling_sapxlmr import SapXLMRModel
+from clinorm.modeling.records import preferred_names
+from clinorm.runtime.acceleration import accelerate, best_device
+from clinorm.training_scripts.calibrating import calibrate
+from clinorm.training_scripts.finishing import finish
+from clinorm.training_scripts.linking_data import (
+    LinkingData,
+    LinkingOptions,
+    Term,
+    as_queries,
+    concept_terms,
+    mention_terms,
+    open_world_split,
+    stratified_split,
+)
+from clinorm.training_scripts.options import Run, option, parse_run
+from clinorm.training_scripts.term_encoders import new_term_encoder
+from clinorm.training_scripts.wnt_training import train_concept_vectors
+
+log = logging.getLogger(__name__)
+
+_TERMS_A_STEP = 8192
+
+
+@dataclass
+class LinkerOptions(LinkingOptions):
+    """Train a linker."""
+
+    validation: str | None = option(None, "Mentions to calibrate on, never learned. By default drawn from the data.")
+    kind: str = option("auto", "auto takes the better on validation data.", choices=["auto", "wnt", "bi-encoder"])
+    system: str | None = option(None, "The terminology's URI, given with each code.")
+    keep_names: bool = option(True, "Keep the terminology's names in the model.")
+    precision: float = option(0.9, "The precision that the default threshold is set for.")
+    character_size: int = option(768, "The size of the character sketch; 0 for none.")
+    character_weight: float = option(0.4, "The sketch's share of the cosine.")
+    temperature: float = option(0.04, "Logits are cosine over this.")
+    negatives: int = option(32, "The nearest concepts that each term competes with; 0 for the full softmax.")
+    initialization: str = option("mean", "How concept vectors start.", choices=["mean", "random"])
+    split: str = option(
+        "open-world", "stratified is the paper's, and is not refitted.", choices=["open-world", "stratified"]
+    )
+    hold_out_codes: bool = option(True, "Calibrate with a tenth of the concepts out of the head.")
+    semantic_tags: bool = option(False, 'Learn "term [semantic_tag]" entries, as the paper does. Queries get no tag.')
+    center: bool = option(True, "Subtract the terms' mean from the encoder's vectors.")
+    exact_terms_first: bool = option(True, "Rank a concept first when the mention is one of its terms.")
+    radam: bool = option(False, "Optimise with RAdam, over the full softmax.")
+
+
+class HeadFitter:
+    """Fits heads to subsets of the data. Each distinct text is encoded once, however many heads use it."""
+
+    def __init__(
+        self, run: Run[LinkerOptions], encoder: SapXLMRModel, tags: dict[str, str], texts: Sequence[str]
+    ) -> None:
+        self._run, self._tags = run, tags
+        self._rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
+        distinct = list(self._rows)
+        self._encoded = torch.empty(len(distinct), encoder.config.hidden_size)
+        for start in trange(0, len(distinct), _TERMS_A_STEP, desc="Encoding terms", delay=2):
+            self._encoded[start : start + _TERMS_A_STEP] = encoder.encode(distinct[start : start + _TERMS_A_STEP])
+
+    def encoded(self, texts: Sequence[str]) -> Tensor:
+        return self._encoded[[self._rows[text] for text in texts]]
+
+    def fit(self, kind: str, terms: Sequence[Term], final: bool) -> ConceptHead:
+        options = self._run.options
+        uses = Counter(terms)
+        texts, codes = [entry(term, self._tags) for term in uses], [term.code for term in uses]
+        settings = HeadSettings(
+            self._encoded.shape[1],
+            options.character_size,
+            options.character_weight,
+            "concept" if kind == "wnt" else "term",
+            options.exact_terms_first,
+            options.temperature,
+        )
+        head = ConceptHead(settings)
+        vectors = self.encoded(texts)
+        head.space.fit(texts, vectors, options.center)
+        vectors = head.space.join(texts, vectors)
+        head.add(codes, term_keys([term.text for term in uses]), vectors)
+        if kind == "wnt":
+            if options.initialization == "random":
+                head.vectors.data = nn.functional.normalize(torch.randn_like(head.vectors), dim=1)
+            number = {code: index for index, code in enumerate(head.codes)}
+            rows = torch.repeat_interleave(torch.tensor([count.bit_length() for count in uses.values()]))
+            self._train(head, vectors, torch.tensor([number[code] for code in codes]), rows, final)
+        return head
+
+    def _train(self, head: ConceptHead, vectors: Tensor, labels: Tensor, rows: Tensor, final: bool) -> None:
+        run, options = self._run, self._run.options
+        if not final:  # checkpoints are those of the head that is kept
+            run = dataclasses.replace(run, given={**run.given, "save_strategy": "no", "resume_from_checkpoint": None})
+        negatives = 0 if options.radam or options.initialization == "random" else options.negatives
+        train_concept_vectors(head, vectors, labels, rows, wnt_arguments(run), negatives, options.radam)
+
+
+def wnt_arguments(run: Run[LinkerOptions]) -> TrainingArguments:
+    """Plain SGD has no state, and leaves alone the vectors that a batch does not touch."""
+    return run.arguments(
+        optim="sgd",
+        learning_rate=run.options.temperature * 0.1,
+        per_device_train_batch_size=128,
+        num_train_epochs=4,
+        weight_decay=0.0,
+        warmup_steps=0,
+        max_grad_norm=0.0,
+        bf16=False,
+        save_strategy="epoch",
+        logging_strategy="epoch",
+    )
+
+
+def entry(term: Term, tags: dict[str, str]) -> str:
+    return f"{term.text} [{tags[term.code]}]" if term.code in tags else term.text
+
+
+def fit_linker(run: Run[LinkerOptions]) -> Linker:
+    options = run.options
+    set_seed(run.given.get("seed", 42))
+    data = LinkingData.load(options)
+    row_counts = data.report_rows()
+    concepts, sources = data.concepts, [source.rows for source in data.mentions]
+    terms = concept_terms(concepts)
+    everything = terms + mention_terms((row for source in sources for row in source), {term.code for term in terms})
+    validation = load_mentions(options.validation) if options.validation else None
+    if options.split == "open-world":
+        learned, queries = open_world_split(
+            terms, sources, validation.rows if validation else [], options.hold_out_codes
+        )
+    else:
+        learned, queries = (everything, as_queries(validation.rows)) if validation else stratified_split(terms, sources)
+        everything = learned
+    tags = {row["code"]: tag for row in concepts if options.semantic_tags and (tag := row.get("semantic_tag"))}
+    encoder = new_term_encoder(options).to(best_device())
+    accelerate(encoder, "auto", encoder.device)
+    texts = [query.text for query in queries]
+    fitter = HeadFitter(run, encoder, tags, [*(entry(term, tags) for term in everything), *texts])
+
+    kinds = ["wnt", "bi-encoder"] if options.kind == "auto" else [options.kind]
+    refit = len(learned) < len(everything)
+    heads, scores = {}, {}
+    for kind in kinds:
+        heads[kind] = head = fitter.fit(kind, learned, final=not refit)
+        if queries:
+            accelerate(head, "auto", torch.device("cpu"))
+            scores[kind] = calibrate(head, queries, head.space.join(texts, fitter.encoded(texts)), options.precision)
+            log.info("%s: accuracy %.3f on %d held-out queries", kind, scores[kind]["accuracy"], len(queries))
+    kind = max(scores, key=lambda name: scores[name]["accuracy"], default=kinds[0])
+    head = heads.pop(kind)
+    heads.clear()
+    if refit:
+        fitted = head.settings
+        head = fitter.fit(kind, everything, final=True)
+        head.settings.calibration, head.settings.threshold = fitted.calibration, fitted.threshold
+    head.settings.system = options.system or next((source.system for source in data.sources if source.system), None)
+    head.names = preferred_names(concepts) if options.keep_names else {}
+
+    linker = Linker.from_parts(encoder.cpu(), head)
+    name = validation.name if validation else "held-out training data"
+    results = [result("text-classification", name, scores[kind])] if scores else []
+    linker.config.card = {**card_facts(encoder.config.card, data.sources, results), "row_counts": row_counts}
+    return linker
+
+
+def main(argv: Sequence[str]) -> None:
+    run = parse_run(LinkerOptions, "linker", argv)
+    finish(fit_linker(run), run.output_dir)

@@ -1,0 +1,68 @@
+"""`clinorm train student`: a small tagger that learns from what a teacher finds in unlabelled notes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tqdm import tqdm
+
+from clinorm.datasets_builders.loading import Data
+from clinorm.model_cards.facts import merge_facts
+from clinorm.modeling.errors import InputError
+from clinorm.modeling.modeling_tagger import ClinormTagger, SpanFinder
+from clinorm.modeling.records import Document, Entity
+from clinorm.modeling.streams import chunks
+from clinorm.runtime.acceleration import accelerate, best_device
+from clinorm.runtime.loading import load_model, span_finder_of
+from clinorm.training_scripts.finishing import finish
+from clinorm.training_scripts.options import option, parse_run
+from clinorm.training_scripts.search import search_and_repeat
+from clinorm.training_scripts.train_tagger import Corpus, TaggerData, TaggerOptions, fit_tagger, load_tagger_data
+
+_CHARACTERS_A_CHUNK = 200_000
+
+
+@dataclass
+class StudentOptions(TaggerOptions):
+    """Distil a teacher. Notes of --train keep their own labels, and get the teacher's for the other labels."""
+
+    teacher: str | None = option(None, "A tagger, an ensemble or a composite: a folder or Hub id.")
+    unlabelled_share: float = option(1.0, "The share of the unlabelled sentences in each epoch.")
+
+
+def model_labelled(teacher: SpanFinder, data: TaggerData, share: float) -> list[Corpus]:
+    """One corpus for each set of labels that some notes lack."""
+    annotated: dict[str, set[str]] = {note["text"]: set() for source in data.sources for note in source.rows}
+    for corpus in data.train:
+        for note in corpus.data.rows:
+            annotated[note["text"]] |= corpus.labels
+    corpora: dict[tuple[frozenset[str], float], list[Document]] = defaultdict(list)
+    for texts in chunks(tqdm(annotated, "Teacher", unit=" notes"), len, _CHARACTERS_A_CHUNK):
+        for text, spans in zip(texts, teacher.find_spans(texts), strict=True):
+            missing = frozenset(teacher.labels) - annotated[text]
+            entities: list[Entity] = [
+                {"entity_group": label, "word": text[start:end], "start": start, "end": end}
+                for start, end, label, _ in spans
+                if label in missing
+            ]
+            # A share of 0 leaves an annotated note with its own corpus's.
+            corpora[missing, 0.0 if annotated[text] else share].append({"id": "", "text": text, "entities": entities})
+    return [Corpus(Data(notes), set(labels), own_share) for (labels, own_share), notes in corpora.items()]
+
+
+def main(argv: Sequence[str]) -> None:
+    run = parse_run(StudentOptions, "student", argv)
+    options = run.options
+    if not options.teacher or not options.unlabelled:
+        raise InputError("pass --teacher, and --unlabelled, the notes for it to label")
+    teacher = span_finder_of(load_model(options.teacher), options.teacher).to(best_device())
+    accelerate(teacher, "auto", teacher.device)
+    data = load_tagger_data(options)
+    data.model_labelled = model_labelled(teacher, data, options.unlabelled_share)
+    taggers = [module for module in teacher.modules() if isinstance(module, ClinormTagger)]
+    apart = [set(group) & set(teacher.labels) for tagger in taggers for group in tagger.config.label_groups]
+    inherited = {**getattr(teacher.config, "card", {}), "results": []}
+    del teacher, taggers
+    student = search_and_repeat(run, lambda trial: fit_tagger(trial, data, apart))
+    student.config.card = merge_facts([student.config.card, inherited])
+    finish(student, run.output_dir)
