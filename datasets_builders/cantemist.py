@@ -58,7 +58,7 @@ class CantemistCodes(SourceBuilder):
 
     def rows(self, split: str) -> Iterator[Concept]:
         header = ["code", "long", "short"]
-        columns = Columns({name: [name] for name in header})
+        columns = Columns({"code": ["code"]}, {"long": ["long"], "short": ["short"]})
         for _, row in read_table(one_file(self.source), columns, header=header):
             for term in filter(None, dict.fromkeys([row["long"].strip(), row["short"].strip()])):
                 preferred = term == row["long"].strip()

@@ -120,29 +120,19 @@ class ConceptHead(HasSideFile):
 
     def logits(self, queries: Tensor, concepts: Tensor | None = None) -> Tensor:
         """Cosine over temperature: for every concept or, with sparse gradients, for each query's `concepts`."""
-        if concepts is None:
-            return queries @ self.vectors.T / (self.vectors.norm(dim=1) * self.settings.temperature)
-        distinct, positions = concepts.unique(return_inverse=True)
-        vectors = nn.functional.embedding(distinct, self.vectors, sparse=True)
-        return (queries @ vectors.T / (vectors.norm(dim=1) * self.settings.temperature)).gather(1, positions)
+        vectors: Tensor = self.vectors
+        if concepts is not None:
+            distinct, concepts = concepts.unique(return_inverse=True)
+            vectors = nn.functional.embedding(distinct, vectors, sparse=True)
+        logits: Tensor = queries @ vectors.T / (vectors.norm(dim=1) * self.settings.temperature)
+        return logits if concepts is None else logits.gather(1, concepts)
 
     @torch.no_grad()
     def rank(self, texts: Sequence[str], queries: Tensor, k: int) -> tuple[Ranking, Evidence]:
         k = min(max(k, RIVALS), len(self.codes))
-        row_concepts = self.row_concepts.cpu().numpy().astype(np.int64)
-        exact_rows, is_term = self._exact_rows(texts)
-        exact_concepts = np.where(is_term, row_concepts[exact_rows], -1)
-        shortlist = self.shortlist or exact_shortlist(self.vectors)
-        ranking, size = None, k + k // 2
-        while ranking is None:
-            nearest = shortlist(queries, min(size, len(self.vectors))).numpy()
-            rows = np.concatenate([np.where(is_term, exact_rows, nearest[:, :1]), nearest], axis=1)
-            concepts = row_concepts[rows]
-            exact = (concepts[..., None] == exact_concepts[:, None]).any(2)
-            cosines = cosines_of(queries, self.vectors, torch.from_numpy(rows))
-            ranking, size = distinct_concepts(Ranking(concepts, rows, cosines, exact), k), size * 4
+        ranking = self._search(queries, *self._exact_rows(texts), k, size=k + k // 2)
         if self._support is None:
-            self._support = np.bincount(row_concepts[self.term_rows.cpu().numpy()], minlength=len(self.codes))
+            self._support = np.bincount(self.row_concepts[self.term_rows].cpu().numpy(), minlength=len(self.codes))
         split = self.settings.encoder_size
         spelling = (self.vectors[ranking.rows[:, 0], split:].cpu() * queries[:, split:]).sum(1).numpy()
         lengths = np.log1p([len(fold(text)) for text in texts]) - 3
@@ -153,6 +143,23 @@ class ConceptHead(HasSideFile):
         return ranking, Evidence(
             *(torch.from_numpy(values).double() for values in (ranking.cosines, ranking.exact, clues))
         )
+
+    def _search(
+        self, queries: Tensor, exact_rows: NDArray[np.int64], is_term: NDArray[np.bool_], k: int, size: int
+    ) -> Ranking:
+        """Shortlists `size` rows, and more for the queries whose rows belong to fewer than `k` concepts."""
+        row_concepts = self.row_concepts.cpu().numpy()
+        nearest = (self.shortlist or exact_shortlist(self.vectors))(queries, min(size, len(self.vectors))).numpy()
+        rows = np.concatenate([np.where(is_term, exact_rows, nearest[:, :1]), nearest], axis=1)
+        concepts = row_concepts[rows].astype(np.int64)
+        exact = (concepts[..., None] == np.where(is_term, row_concepts[exact_rows], -1)[:, None]).any(2)
+        cosines = cosines_of(queries, self.vectors, torch.from_numpy(rows))
+        ranking, short = distinct_concepts(Ranking(concepts, rows, cosines, exact), k)
+        if short.any():
+            wider = self._search(queries[torch.from_numpy(short)], exact_rows[short], is_term[short], k, size * 4)
+            for values, better in zip(ranking, wider, strict=True):
+                np.asarray(values)[short] = better
+        return ranking
 
     def _exact_rows(self, texts: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
         known, keys = self.term_keys.cpu().numpy(), term_keys(texts).numpy()

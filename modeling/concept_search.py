@@ -37,8 +37,11 @@ def top_columns(scores: Tensor, k: int) -> Tensor:
 
 def blockwise_shortlist(score: Callable[[Tensor], Tensor], rows: int) -> Shortlist:
     def shortlist(queries: Tensor, k: int) -> Tensor:
-        blocks = queries.split(max(_SCORES_A_BLOCK // rows, 32))
-        return torch.cat([top_columns(score(block), k) for block in blocks]).cpu()
+        # Results go into one array: small ones kept between large temporaries would fragment the heap.
+        found, step = torch.empty(len(queries), k, dtype=torch.int64), max(_SCORES_A_BLOCK // rows, 32)
+        for start in range(0, len(queries), step):
+            found[start : start + step] = top_columns(score(queries[start : start + step]), k)
+        return found
 
     return shortlist
 
@@ -49,22 +52,20 @@ def exact_shortlist(vectors: Tensor) -> Shortlist:
 
 def cosines_of(queries: Tensor, vectors: Tensor, rows: Tensor) -> NDArray[np.float64]:
     """Shortlisted rows are scored again in fp32, and rounded so that equal vectors tie."""
-    step = max(2048 // rows.shape[1], 1)
-    blocks = [
-        nn.functional.embedding(block.to(vectors.device), vectors).float() @ query.to(vectors.device)[..., None]
-        for query, block in zip(queries.split(step), rows.split(step), strict=True)
-    ]
-    return torch.cat(blocks)[..., 0].cpu().double().numpy().round(5)
+    cosines, step = torch.empty(rows.shape), max(512 // rows.shape[1], 1)
+    for start in range(0, len(rows), step):
+        block = slice(start, start + step)
+        shortlisted = nn.functional.embedding(rows[block].to(vectors.device), vectors).float()
+        cosines[block] = (shortlisted @ queries[block, :, None].to(vectors.device))[..., 0]
+    return cosines.double().numpy().round(5)
 
 
-def distinct_concepts(found: Ranking, k: int) -> Ranking | None:
-    """The `k` best concepts: exact terms first, then by cosine, then by code. None if a query has fewer."""
+def distinct_concepts(found: Ranking, k: int) -> tuple[Ranking, NDArray[np.bool_]]:
+    """The `k` best concepts (exact terms first, then by cosine, then by code), and which queries have fewer."""
     order = np.lexsort((found.concepts, -found.cosines, ~found.exact))
     concepts = np.take_along_axis(found.concepts, order, 1)
     grouped = np.argsort(concepts, axis=1, kind="stable")
     repeated = np.zeros_like(found.exact)
     np.put_along_axis(repeated, grouped[:, 1:], np.diff(np.take_along_axis(concepts, grouped, 1)) == 0, 1)
-    if (~repeated).sum(1).min() < k:
-        return None
     kept = np.take_along_axis(order, np.argsort(repeated, axis=1, kind="stable")[:, :k], 1)
-    return Ranking(*(np.take_along_axis(values, kept, 1) for values in found))  # type: ignore[arg-type]
+    return Ranking(*(np.take_along_axis(values, kept, 1) for values in found)), (~repeated).sum(1) < k  # type: ignore[arg-type]

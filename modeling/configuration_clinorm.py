@@ -26,7 +26,8 @@ class ClinormConfig(PretrainedConfig):
 class TaggerConfig(ClinormConfig):
     """`encoder` holds the settings of the word encoder that `architecture` names.
 
-    Labels of one group exclude each other; each group is decoded on its own. `auxiliary_labels` are never reported.
+    Labels of one group exclude each other; each group is decoded on its own. `auxiliary_labels` are never reported,
+    nor is an entity that scores under `min_score`.
     """
 
     model_type = "clinorm-tagger"
@@ -40,6 +41,7 @@ class TaggerConfig(ClinormConfig):
         scheme: str = "bioes",
         decoding: str = "crf",
         max_words: int = 128,
+        min_score: float = 0.0,
         **kwargs: Any,
     ) -> None:
         self.architecture = architecture
@@ -49,6 +51,7 @@ class TaggerConfig(ClinormConfig):
         self.scheme = scheme
         self.decoding = decoding
         self.max_words = max_words
+        self.min_score = min_score
         super().__init__(**kwargs)
 
 

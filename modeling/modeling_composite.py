@@ -74,7 +74,7 @@ class ClinormModel(ClinormPreTrainedModel):
                 self.encoders[entry["encoder"]], [entity["word"] for entity in entities], threshold, top_k
             )
             for entity, link in zip(entities, links, strict=True):
-                entity.update(link)  # type: ignore[typeddict-item]
+                entity.update(link)
         return notes
 
     def forward(self, texts: Sequence[str], **options: Any) -> list[list[Entity]]:

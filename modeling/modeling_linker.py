@@ -51,7 +51,7 @@ class Linker(ClinormPreTrainedModel):
     def add_concepts(self, concepts: Iterable[Concept]) -> None:
         """Add new concepts, or more terms to known ones, without retraining."""
         rows = list(concepts)
-        if not all(isinstance(row.get(key), str) and row[key].strip() for row in rows for key in ("code", "term")):  # type: ignore[literal-required]
+        if not all(isinstance(row.get(key), str) and row[key].strip() for row in rows for key in ("code", "term")):
             raise InputError("each concept needs a `code` and a `term`, both strings")
         terms = [row["term"] for row in rows]
         self.head.add([row["code"] for row in rows], term_keys(terms), self.head.space.embed(self.encoder, terms))

@@ -91,7 +91,7 @@ class ClinormTagger(SpanFinder):
         With only a tokenizer's output, IOB logits for each piece, as the stock pipeline expects.
         """
         if labels is None:
-            return TokenClassifierOutput(logits=self._stock_logits(features))  # type: ignore[arg-type]
+            return TokenClassifierOutput(logits=self._stock_logits(features))
         scores = self.words(**features)
         loss = scores.sum() * 0
         for (_, columns, decoder), tags in zip(self._groups(), labels.unbind(2), strict=True):
@@ -118,7 +118,7 @@ class ClinormTagger(SpanFinder):
             for index, tag in enumerate(scheme.tags[1:], start=1):
                 stock_tag = ("B" if tag[0] in "BS" else "I") + tag[1:]
                 odds.setdefault(stock_tag, []).append(group[..., index] - group[..., OUTSIDE])
-        stock_tags = self.config.id2label.values()
+        stock_tags = self.config.label2id or {}
         return torch.stack([torch.stack(odds[tag]).logsumexp(0) for tag in stock_tags], dim=2)
 
     @torch.inference_mode()
@@ -172,8 +172,9 @@ class ClinormTagger(SpanFinder):
                 owners = np.asarray(batch)[rows.numpy()].tolist()
                 for start, end, label, _ in scheme.decode(nn.functional.pad(tags[rows], (0, 1)).flatten().numpy()):
                     row, first = divmod(start, width)
-                    if label in labels:
-                        score = float(certainty[start - row : end - row].min())
+                    score = float(certainty[start - row : end - row].min())
+                    # A doubtful scope is kept: its edges are what is in doubt, and without it a denial is lost.
+                    if label in labels and (score >= self.config.min_score or label in ASSERTION_LABELS):
                         spans[owners[row]].append(Span(first, first + end - start, label, score))
         return spans
 

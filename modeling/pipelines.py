@@ -1,11 +1,9 @@
 """The pipelines. Each takes one text, a list, a datasets column or a generator, and batches across its items."""
 
 import os
-import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import Any
 
-import torch
 from transformers import Pipeline
 
 from .errors import InputError
@@ -21,8 +19,8 @@ _LEAST_CHARACTERS_AN_ITEM = 50
 class ClinormPipeline(Pipeline):
     """`precision` is "auto", "fp32" or "bf16". `names` gives names to codes, over any that the model has."""
 
-    _load_tokenizer = _load_processor = _load_image_processor = _load_feature_extractor = False
-    _load_video_processor = False
+    _load_tokenizer = _load_processor = _load_image_processor = _load_feature_extractor = False  # type: ignore[assignment]
+    _load_video_processor = False  # type: ignore[assignment]
     options: tuple[str, ...] = ()
     model: Any
 
@@ -74,16 +72,7 @@ class ClinormPipeline(Pipeline):
 
     def fingerprint(self) -> str:
         """Changes with anything that could change a result."""
-        weights = [
-            zlib.crc32(tensor.cpu().flatten().view(torch.uint8).numpy().data)
-            for tensor in self.model.state_dict().values()
-        ]
-        names = [getattr(module, "names", None) for module in (self, *self.model.modules())]
-        return str(
-            stable_hash(
-                repr((weights, names, self.model.config.to_json_string(), self.precision, self._forward_params))
-            )
-        )
+        return str(stable_hash(repr((self.model.fingerprint(), self.names, self.precision, self._forward_params))))
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
         """Write a complete Hub repo, code included."""

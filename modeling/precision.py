@@ -10,7 +10,7 @@ from .errors import InputError
 def has_bfloat16(device: torch.device) -> bool:
     """Whether the hardware has bf16 instructions. Emulated, it is slower than fp32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
 
 

@@ -2,10 +2,12 @@
 
 import os
 import shutil
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
+import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import nn
@@ -13,6 +15,7 @@ from transformers import PreTrainedModel
 from transformers.utils.hub import cached_file
 
 from .errors import InputError
+from .hashing import stable_hash
 from .weights_8bit import pack, unpack
 
 ENTRY_MODULE = "modeling_clinorm"
@@ -40,15 +43,26 @@ class HasSideFile(nn.Module):
 class ClinormPreTrainedModel(PreTrainedModel):
     pipeline_task: str
     pipeline_class_name: str
-    auto_classes = ("AutoModel",)
+    auto_classes: tuple[str, ...] = ("AutoModel",)
 
     def _init_weights(self, module: nn.Module) -> None:
         """Modules initialise themselves, and loading refuses a checkpoint that leaves any weight out."""
+
+    def eval(self) -> Self:
+        self.train(False)
+        return self
 
     def side_files(self) -> Iterator[tuple[str, HasSideFile]]:
         for name, module in self.named_modules():
             if isinstance(module, HasSideFile):
                 yield f"{name}/{module.side_file}", module
+
+    def fingerprint(self) -> str:
+        """Changes with the weights, the config, or a linker's names."""
+        tensors = (tensor.cpu().flatten().view(torch.uint8) for tensor in self.state_dict().values())
+        weights = [zlib.crc32(tensor.numpy().data) for tensor in tensors]
+        names = [getattr(module, "names", None) for module in self.modules()]
+        return str(stable_hash(repr((weights, names, self.config.to_json_string()))))
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:  # type: ignore[override]
         """Write a complete Hub repo, code included."""

@@ -29,7 +29,7 @@ class TransformerWords(WordEncoder):
         encoding = self.backbone.tokenizer.encode(" " + word, add_special_tokens=False)
         # A bare space marker would double the cost of every punctuation mark.
         skip = len(encoding.ids) > 1 and encoding.tokens[0] in ("▁", "Ġ")
-        return encoding.ids[skip : skip + _MAX_PIECES_A_WORD] or [self.backbone.pad_id]  # type: ignore[no-any-return]
+        return encoding.ids[skip : skip + _MAX_PIECES_A_WORD] or [self.backbone.pad_id]
 
     def pieces(self, words: Sequence[str]) -> list[list[int]]:
         """Each word's piece ids. Long words give up their last pieces until the sentence fits the encoder."""

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from tokenizers import Tokenizer
-from torch import nn
 from transformers import AutoModel, AutoTokenizer
 
 from clinorm.modeling.backbone import Backbone
@@ -47,13 +45,11 @@ class BaseEncoder:
         facts = getattr(owner.config, "card", {})
         return cls(backbone.model, backbone.tokenizer, facts, getattr(owner.config, "pooling", None))
 
-    def keep_layers(self, count: int, spread: bool) -> None:
-        """The first `count` layers or, with `spread`, as many at even steps up to the last."""
+    def keep_layers(self, count: int) -> None:
         layers = self.model.encoder.layer
         if not 0 < count <= len(layers):
             raise InputError(f"--layers is {count} and the encoder has {len(layers)}")
-        chosen = np.linspace(0, len(layers) - 1, count).round().astype(int) if spread else range(count)
-        self.model.encoder.layer = nn.ModuleList(layers[index] for index in chosen)
+        self.model.encoder.layer = layers[:count]
         self.model.config.num_hidden_layers = count
 
     def trim_vocabulary(self, words: Mapping[str, int], size: int) -> None:

@@ -22,6 +22,7 @@ _ENOUGH_QUERIES = 200
 _MOST_MADE_QUERIES = 1000
 _LEAST_COPIES = 40
 _FEW_CODES = 30
+_LEAST_UNLINKABLE = 0.1
 _DOMINANT_SHARE = 0.02
 
 
@@ -120,8 +121,7 @@ def open_world_split(
     """
     sources = list(sources)
     if not validation and sources and sources[0]:
-        language = Counter(row.get("language") for row in sources[0]).most_common(1)[0][0]
-        sources[0], validation = split_mentions(sources[0], language)
+        sources[0], validation = split_mentions(sources[0], _main_language(sources[0]))
     mentions = mention_terms((row for source in sources for row in source), {term.code for term in terms})
     uses = Counter(term.code for term in mentions)
     # Holding out a code that makes up much of the data would teach the linker to doubt everything.
@@ -136,6 +136,27 @@ def open_world_split(
         terms, made = _made_queries(terms, unseen)
         queries += made
     return terms + [term for term in mentions if term.code not in held_out], queries
+
+
+def unlinkable_share(terms: list[Term], sources: Sequence[list[Mention]]) -> float | None:
+    """The share of new mentions that will have no concept to find, if there are mentions enough to tell.
+
+    It is estimated by leaving each of the first source's rows out in turn. Rows in its other languages may be
+    translations of those, and so do not count as knowing a code.
+    """
+    language = _main_language(sources[0]) if sources else None
+    rows = [row for source in sources[:1] for row in source if row.get("language") == language]
+    if len(rows) < _ENOUGH_QUERIES:
+        return None
+    known = {term.code for term in terms}
+    known |= {term.code for source in sources[1:] for term in mention_terms(source, known)}
+    uses = Counter(term.code for term in mention_terms(rows, known))
+    share = sum(row["code"] not in known and uses[row["code"] or ""] <= 1 for row in rows) / len(rows)
+    return max(share, _LEAST_UNLINKABLE)
+
+
+def _main_language(mentions: Sequence[Mention]) -> str | None:
+    return next((language for language, _ in Counter(row.get("language") for row in mentions).most_common(1)), None)
 
 
 def _made_queries(terms: list[Term], unseen: list[Term]) -> tuple[list[Term], list[Query]]:

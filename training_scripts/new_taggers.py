@@ -25,8 +25,9 @@ class ArchitectureOptions:
     scheme: str = option("bioes", "The tag scheme. bioes-v also finds nested mentions.", choices=list(PREFIXES))
     decoding: str = option("crf", "The loss: over whole sentences, or word by word.", choices=["crf", "softmax"])
     max_words: int = option(128, "Longer sentences are tagged in overlapping windows.")
+    min_score: float = option(0.0, "Entities that score under this are not reported.")
     encoder: str | None = option(None, "transformer: a folder or Hub id. By default the bundled tagger's.")
-    layers: int | None = option(None, "transformer: keep only this many layers, evenly spread.")
+    layers: int | None = option(None, "transformer: keep only this many of the first layers.")
     vocabulary_size: int | None = option(None, "transformer: keep only this many pieces, and ignore case and accents.")
     word_vectors: str | None = option(None, "bilstm: a word2vec file, or `train` to learn vectors from --unlabelled.")
     word_size: int = option(100, "bilstm: the size of word vectors that are not read from a file.")
@@ -61,6 +62,7 @@ def new_tagger(
             scheme=options.scheme,
             decoding=options.decoding,
             max_words=options.max_words,
+            min_score=options.min_score,
         )
         return ClinormTagger(config)
 
@@ -79,7 +81,7 @@ def new_tagger(
         return NewTagger(model, 12, {"learning_rate": 4e-3, "bf16": False, "per_device_train_batch_size": 32})
     base = BaseEncoder.load(options.encoder)
     if options.layers:
-        base.keep_layers(options.layers, spread=True)
+        base.keep_layers(options.layers)
     if options.vocabulary_size:
         counts = Counter(word for words in (*labelled, *unlabelled) for word in words)
         base.trim_vocabulary(counts, options.vocabulary_size)

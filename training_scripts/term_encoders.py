@@ -28,7 +28,7 @@ def new_term_encoder(
     base = BaseEncoder.load(options.encoder, for_terms=True)
     pooling = options.pooling or base.pooling or _declared_pooling(str(options.encoder))
     if layers:
-        base.keep_layers(layers, spread=False)
+        base.keep_layers(layers)
     if vocabulary_size:
         base.trim_vocabulary(Counter(word for term in terms for word in term.split()), vocabulary_size)
     model = SapXLMRModel(SapXLMRConfig(encoder=base.settings(), pooling=pooling, card=base.lineage))

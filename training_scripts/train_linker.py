@@ -29,6 +29,7 @@ from clinorm.training_scripts.linking_data import (
     mention_terms,
     open_world_split,
     stratified_split,
+    unlinkable_share,
 )
 from clinorm.training_scripts.options import Run, option, parse_run
 from clinorm.training_scripts.term_encoders import new_term_encoder
@@ -49,7 +50,7 @@ class LinkerOptions(LinkingOptions):
     keep_names: bool = option(True, "Keep the terminology's names in the model.")
     precision: float = option(0.9, "The precision that the default threshold is set for.")
     character_size: int = option(768, "The size of the character sketch; 0 for none.")
-    character_weight: float = option(0.4, "The sketch's share of the cosine.")
+    character_weight: float = option(0.3, "The sketch's share of the cosine.")
     temperature: float = option(0.04, "Logits are cosine over this.")
     negatives: int = option(32, "The nearest concepts that each term competes with; 0 for the full softmax.")
     initialization: str = option("mean", "How concept vectors start.", choices=["mean", "random"])
@@ -116,7 +117,7 @@ def wnt_arguments(run: Run[LinkerOptions]) -> TrainingArguments:
     """Plain SGD has no state, and leaves alone the vectors that a batch does not touch."""
     return run.arguments(
         optim="sgd",
-        learning_rate=run.options.temperature * 0.1,
+        learning_rate=run.options.temperature * 0.6,
         per_device_train_batch_size=128,
         num_train_epochs=4,
         weight_decay=0.0,
@@ -155,13 +156,15 @@ def fit_linker(run: Run[LinkerOptions]) -> Linker:
     fitter = HeadFitter(run, encoder, tags, [*(entry(term, tags) for term in everything), *texts])
 
     kinds = ["wnt", "bi-encoder"] if options.kind == "auto" else [options.kind]
+    unlinkable = None if validation else unlinkable_share(terms, sources)
     refit = len(learned) < len(everything)
     heads, scores = {}, {}
     for kind in kinds:
         heads[kind] = head = fitter.fit(kind, learned, final=not refit)
         if queries:
             accelerate(head, "auto", torch.device("cpu"))
-            scores[kind] = calibrate(head, queries, head.space.join(texts, fitter.encoded(texts)), options.precision)
+            vectors = head.space.join(texts, fitter.encoded(texts))
+            scores[kind] = calibrate(head, queries, vectors, options.precision, unlinkable)
             log.info("%s: accuracy %.3f on %d held-out queries", kind, scores[kind]["accuracy"], len(queries))
     kind = max(scores, key=lambda name: scores[name]["accuracy"], default=kinds[0])
     head = heads.pop(kind)

@@ -1,16 +1,19 @@
 """`clinorm train student`: a small tagger that learns from what a teacher finds in unlabelled notes."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
+from filelock import FileLock
 from tqdm import tqdm
 
 from clinorm.datasets_builders.loading import Data
+from clinorm.formats.journal import Journal
 from clinorm.model_cards.facts import merge_facts
 from clinorm.modeling.errors import InputError
 from clinorm.modeling.modeling_tagger import ClinormTagger, SpanFinder
-from clinorm.modeling.records import Document, Entity
+from clinorm.modeling.records import Document, Entity, Span
 from clinorm.modeling.streams import chunks
 from clinorm.runtime.acceleration import accelerate, best_device
 from clinorm.runtime.loading import load_model, span_finder_of
@@ -30,23 +33,26 @@ class StudentOptions(TaggerOptions):
     unlabelled_share: float = option(1.0, "The share of the unlabelled sentences in each epoch.")
 
 
-def model_labelled(teacher: SpanFinder, data: TaggerData, share: float) -> list[Corpus]:
+def model_labelled(teacher: SpanFinder, data: TaggerData, share: float, journal: Journal) -> list[Corpus]:
     """One corpus for each set of labels that some notes lack."""
     annotated: dict[str, set[str]] = {note["text"]: set() for source in data.sources for note in source.rows}
     for corpus in data.train:
         for note in corpus.data.rows:
             annotated[note["text"]] |= corpus.labels
     corpora: dict[tuple[frozenset[str], float], list[Document]] = defaultdict(list)
-    for texts in chunks(tqdm(annotated, "Teacher", unit=" notes"), len, _CHARACTERS_A_CHUNK):
-        for text, spans in zip(texts, teacher.find_spans(texts), strict=True):
-            missing = frozenset(teacher.labels) - annotated[text]
-            entities: list[Entity] = [
-                {"entity_group": label, "word": text[start:end], "start": start, "end": end}
-                for start, end, label, _ in spans
-                if label in missing
-            ]
-            # A share of 0 leaves an annotated note with its own corpus's.
-            corpora[missing, 0.0 if annotated[text] else share].append({"id": "", "text": text, "entities": entities})
+
+    def find(texts: Iterator[str]) -> Iterator[list[Span]]:
+        return chain.from_iterable(map(teacher.find_spans, chunks(texts, len, _CHARACTERS_A_CHUNK)))
+
+    for text, spans in tqdm(journal.results(annotated, str, find), "Teacher", len(annotated), unit=" notes"):
+        missing = frozenset(teacher.labels) - annotated[text]
+        entities: list[Entity] = [
+            {"entity_group": label, "word": text[start:end], "start": start, "end": end}
+            for start, end, label, _ in spans
+            if label in missing
+        ]
+        # A share of 0 leaves an annotated note with its own corpus's.
+        corpora[missing, 0.0 if annotated[text] else share].append({"id": "", "text": text, "entities": entities})
     return [Corpus(Data(notes), set(labels), own_share) for (labels, own_share), notes in corpora.items()]
 
 
@@ -58,7 +64,12 @@ def main(argv: Sequence[str]) -> None:
     teacher = span_finder_of(load_model(options.teacher), options.teacher).to(best_device())
     accelerate(teacher, "auto", teacher.device)
     data = load_tagger_data(options)
-    data.model_labelled = model_labelled(teacher, data, options.unlabelled_share)
+    # The teacher's spans are kept with the checkpoints, so that a resumed run does not wait for them again.
+    run.checkpoints.mkdir(parents=True, exist_ok=True)
+    with FileLock(run.checkpoints / "teacher.lock"), (run.checkpoints / "teacher.journal").open("a+b") as stream:
+        stream.seek(0)
+        journal = Journal(stream, teacher.fingerprint())
+        data.model_labelled = model_labelled(teacher, data, options.unlabelled_share, journal)
     taggers = [module for module in teacher.modules() if isinstance(module, ClinormTagger)]
     apart = [set(group) & set(teacher.labels) for tagger in taggers for group in tagger.config.label_groups]
     inherited = {**getattr(teacher.config, "card", {}), "results": []}

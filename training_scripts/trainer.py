@@ -44,6 +44,8 @@ class Optimization:
 
 
 class PlannedTrainer(Trainer):
+    model: nn.Module
+
     def __init__(
         self,
         model: nn.Module,

@@ -65,4 +65,4 @@ def train_concept_vectors(
     _SparseTrainer(_Objective(head), args, batches, collate, optimization=Optimization(radam)).fit()
     head.cpu().zero_grad()
     with torch.no_grad():
-        head.vectors /= head.vectors.norm(dim=1, keepdim=True)
+        head.vectors.div_(head.vectors.norm(dim=1, keepdim=True))

@@ -21,11 +21,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # its tracebacks can show variables, and so notes
 )
-for _command in (annotate.annotate, annotate.link, evaluate.evaluate, datasets.dataset, datasets.translate):
-    app.command()(_command)
+app.command()(annotate.annotate)
+app.command()(annotate.link)
+app.command()(evaluate.evaluate)
+app.command()(datasets.dataset)
+app.command()(datasets.translate)
+app.command()(models.ensemble)
+app.command()(models.assemble)
+app.command()(hub.publish)
+app.command()(hub.demo)
 app.add_typer(models.train, name="train")
-for _command in (models.ensemble, models.assemble, hub.publish, hub.demo):
-    app.command()(_command)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 import zipfile
 import zlib
@@ -21,6 +22,7 @@ MAX_ARCHIVE_MEMBERS = 2_000_000
 MAX_TEXT_BYTES = 32 * 1024**2
 STANDARD_INPUT = "-"
 
+_CLUTTER = re.compile(r"\..*|~\$.*|.*\.incomplete|__MACOSX|Thumbs\.db|desktop\.ini")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _ENCODING_SAMPLE_BYTES = 16 * 1024**2
 
@@ -80,11 +82,13 @@ class SourceFile:
 def list_files(path: str | Path, encoding: str | None = None) -> list[SourceFile]:
     """The file itself, or the visible files of a folder or zip, sorted by name."""
     if str(path) == STANDARD_INPUT:
-        data = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
-        return [SourceFile(PurePosixPath("stdin"), "standard input", len(data), partial(io.BytesIO, data), encoding)]
+        return [_piped(sys.stdin.buffer, "stdin", "standard input", encoding)]
     root = Path(path)
     if not root.exists():
         raise InputError(f"{root}: no such file or folder")
+    if root.is_fifo():
+        with root.open("rb") as stream:
+            return [_piped(stream, root.name, str(root), encoding)]
     if root.is_dir():
         found = [_on_disk(file, file.relative_to(root), encoding) for file in _walk(root)]
     elif root.suffix.lower() == ".zip":
@@ -101,6 +105,14 @@ def one_file(path: str | Path, encoding: str | None = None) -> SourceFile:
     return files[0]
 
 
+def _piped(stream: IO[bytes], name: str, location: str, encoding: str | None) -> SourceFile:
+    """A pipe can be read only once, so it is held in memory."""
+    data = stream.read(MAX_TEXT_BYTES + 1)
+    if len(data) > MAX_TEXT_BYTES:
+        raise InputError(f"{location}: has over {MAX_TEXT_BYTES:,} bytes, the limit for a pipe: pass a file")
+    return SourceFile(PurePosixPath(name), location, len(data), partial(io.BytesIO, data), encoding)
+
+
 def _walk(root: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename}: cannot be read: {error.strerror}")
@@ -110,12 +122,12 @@ def _walk(root: Path) -> Iterator[Path]:
 
 
 def _is_clutter(name: PurePosixPath) -> bool:
-    return any(part.startswith((".", "~$")) or part in ("__MACOSX", "Thumbs.db", "desktop.ini") for part in name.parts)
+    return any(map(_CLUTTER.fullmatch, name.parts))
 
 
 def _on_disk(path: Path, name: Path, encoding: str | None) -> SourceFile:
     size = path.stat().st_size if path.exists() else 0  # a broken link is reported when it is read
-    return SourceFile(PurePosixPath(name.as_posix()), str(path), size, partial(open, path, "rb"), encoding)
+    return SourceFile(PurePosixPath(name.as_posix()), str(path), size, lambda: path.open("rb"), encoding)
 
 
 def _in_archive(path: Path, encoding: str | None) -> list[SourceFile]:

@@ -17,6 +17,7 @@ _JSON_SUFFIXES = (".jsonl", ".ndjson")
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", *_JSON_SUFFIXES)
 
 _HEADER_SEARCH_ROWS = 30
+_NO_SEPARATOR = "\x1f"
 _SPREADSHEET_EXACT_BELOW = 10**15
 
 Row = tuple[str, dict[str, str]]  # its place, for messages, and its cells by canonical column name
@@ -206,22 +207,28 @@ def _delimited(file: SourceFile, columns: Columns, on_error: OnError, given: Seq
             options.sort(key=lambda option: -len(option[1]))
             for delimiter, header in options:
                 if positions := columns.locate(header, file.location):
-                    rows = records(lines, delimiter, len(header), file.location, number + 1)
-                    yield from _checked(rows, header, positions, file.location, on_error)
+                    # With one column, a comma in a cell is only a comma.
+                    separator = delimiter if len(header) > 1 else _NO_SEPARATOR
+                    rows = records(lines, separator, len(header), file.location, number + 1)
+                    least = 1 + max(positions[column] for column in columns.required)
+                    for place, cells in _checked(rows, header, least, file.location, on_error):
+                        yield place, _pick(cells, positions)
                     return
     raise columns.missing(file.location)
 
 
 def _checked(
-    rows: Iterable[tuple[int, list[str]]], header: list[str], positions: dict[str, int], name: str, on_error: OnError
-) -> Iterator[Row]:
+    rows: Iterable[tuple[int, list[str]]], header: list[str], least: int, location: str, on_error: OnError
+) -> Iterator[tuple[str, list[str]]]:
     for number, cells in rows:
-        place = f"{name}, line {number}"
-        if _has_content(cells[len(header) :]):
-            problem = f"{len(cells)} cells under {len(header)} columns: quote the cell that holds the separator"
-            on_error(InputError(f"{place}: {problem}"))
-        elif _has_content(cells) and cells != header:
-            yield place, _pick(cells, positions)
+        place = f"{location}, line {number}"
+        if not _has_content(cells) or cells == header:
+            continue
+        if len(cells) < least or _has_content(cells[len(header) :]):
+            remedy = "quote any cell that holds the separator or a line break"
+            on_error(InputError(f"{place}: {len(cells)} cells under {len(header)} columns: {remedy}"))
+        else:
+            yield place, cells
 
 
 def _has_content(cells: Sequence[str]) -> bool:

@@ -46,9 +46,8 @@ def score_notes(gold: Sequence[Document], predicted: Sequence[Document], scheme:
         "spans": _with_interval(answers, guesses, with_code=False),
     }
     for label in labels if len(labels) > 1 else []:
-        report[f"spans of {label}"] = span_scores(
-            *([_only(note, [label]) for note in side] for side in (answers, guesses))
-        )
+        real, said = ([_only(note, [label]) for note in side] for side in (answers, guesses))
+        report[f"spans of {label}"] = span_scores(real, said)
     if any(map(ranked_codes, answers)):
         report["spans and codes"] = _with_interval(answers, guesses, with_code=True)
         report["coding"] = score_coding(list(map(ranked_codes, answers)), list(map(ranked_codes, guesses)))

@@ -62,9 +62,9 @@ class _Graph:
         return self.op("Mul", self.op("MatMulIntegerToFloat", *inputs, domain=_FUSED), scales)
 
     def add_and_normalize(self, update: str, tokens: str, block: Any) -> str:
-        norm = block.LayerNorm
-        inputs = (update, tokens, norm.weight, norm.bias, block.dense.bias)
-        return self.op("SkipLayerNormalization", *inputs, epsilon=norm.eps, domain=_FUSED)
+        """Three nodes, because the fused SkipLayerNormalization is seven times slower on a CPU."""
+        total, norm = self.op("Add", self.op("Add", update, block.dense.bias), tokens), block.LayerNorm
+        return self.op("LayerNormalization", total, norm.weight, norm.bias, epsilon=norm.eps)
 
 
 def layers_graph(model: Any, saturates: bool) -> bytes:

@@ -5,4 +5,5 @@ validation: "cantemist-linking:validation"
 hold_out_codes: false
 kind: wnt
 character_size: 384
+character_weight: 0.2
 keep_names: false

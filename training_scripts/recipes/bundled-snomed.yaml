@@ -3,4 +3,5 @@ terminology: [hpo-snomed]
 train: ["symptemist-multilingual:official_train", distemist-linking]
 kind: wnt
 character_size: 384
+character_weight: 0.2
 keep_names: false

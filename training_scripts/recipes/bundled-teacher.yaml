@@ -6,6 +6,7 @@ unlabelled: ["cantemist:background"]
 exclude: ["cantemist:test", "symptemist:test"]
 encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
 vocabulary_size: 13000
+min_score: 0.6
 easy_share: 0.1
 learning_rate: 2.5e-4
 per_device_train_batch_size: 36
