@@ -60,7 +60,7 @@ class TermSpace(nn.Module):
     def _sketch(self, texts: Sequence[str]) -> Tensor:
         """Each trigram adds its IDF, with a hashed sign, to one hashed coordinate. Cosines survive that."""
         owners, hashes = _trigrams(texts)
-        weights = self.idf.cpu().numpy().ravel()[hashes % self.idf.numel()] * ((hashes >> 16 & 1) * 2 - 1)
+        weights = self.idf.cpu().float().numpy().ravel()[hashes % self.idf.numel()] * ((hashes >> 16 & 1) * 2 - 1)
         cells = owners * self.character_size + (hashes >> 17) % self.character_size
         sketch = np.bincount(cells, weights, minlength=len(texts) * self.character_size).reshape(len(texts), -1)
         return nn.functional.normalize(torch.from_numpy(sketch).float(), dim=1)

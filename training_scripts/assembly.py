@@ -38,7 +38,8 @@ def build_composite(
     results = _scores(tagger, validation) or _facts(tagger).get("results", [])
     results += [{**item, "label": label} for label, linker in new.items() for item in _facts(linker).get("results", [])]
     results += [item for item in _facts(base).get("results", []) if item.get("label") in kept.keys() - new.keys()]
-    model.config.card = {**merge_facts(map(_facts, (base, *new.values()))), "results": results}
+    own = {"results": results, "languages": _facts(tagger).get("languages", [])}  # notes must be in the tagger's
+    model.config.card = merge_facts(map(_facts, (base, *new.values()))) | own
     return model
 
 

@@ -162,7 +162,7 @@ def _main_language(mentions: Sequence[Mention]) -> str | None:
 def _made_queries(terms: list[Term], unseen: list[Term]) -> tuple[list[Term], list[Query]]:
     """Stand-ins for mentions: held-out synonyms, and terms as they are and misspelt.
 
-    A third have no concept to find: terms of held-out concepts or, where those are too few, scrambled terms.
+    A third have no concept to find: terms of held-out concepts or, if those are few, terms with a word scrambled.
     """
     chance = random.Random(0)
     by_code: dict[str, list[Term]] = defaultdict(list)
@@ -176,10 +176,16 @@ def _made_queries(terms: list[Term], unseen: list[Term]) -> tuple[list[Term], li
     found = [*synonyms, *copies, *(Term(_misspelt(term.text, chance), term.code) for term in copies)]
     wanted = len(found) // 2
     strangers = chance.sample(unseen, min(len(unseen), wanted))
-    scrambled = ["".join(chance.sample(text, len(text))) for text, _ in chance.choices(kept, k=wanted - len(strangers))]
+    scrambled = [_scrambled(term.text, chance) for term in chance.choices(kept, k=wanted - len(strangers))]
     known = {term.text for term in kept}
     queries = [Query(*term) for term in found + [term for term in strangers if term.text not in known]]
     return kept, queries + [Query(text, None) for text in scrambled if text not in known]
+
+
+def _scrambled(text: str, chance: random.Random) -> str:
+    """A near miss, as "dolor de rodilla" is for "dolor de cabeza": the longest word becomes another."""
+    word = max(text.split(), key=len)
+    return text.replace(word, "".join(chance.sample(word, len(word))))
 
 
 def _misspelt(text: str, chance: random.Random) -> str:

@@ -125,7 +125,7 @@ def wnt_arguments(run: Run[LinkerOptions]) -> TrainingArguments:
         max_grad_norm=0.0,
         bf16=False,
         save_strategy="epoch",
-        logging_strategy="epoch",
+        logging_strategy="no",
     )
 
 

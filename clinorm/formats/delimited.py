@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from clinorm.formats.sources import MAX_TEXT_BYTES
-from clinorm.modeling.errors import InputError
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_BYTES))
 
@@ -21,9 +20,9 @@ def split_line(line: str, delimiter: str) -> list[str]:
 
 
 def records(
-    lines: Iterable[str], delimiter: str, width: int, location: str, first_line: int
-) -> Iterator[tuple[int, list[str]]]:
-    """Each record's first line number and cells. `width` is the header's."""
+    lines: Iterable[str], delimiter: str, header_width: int, first_line: int
+) -> Iterator[tuple[int, list[str] | None]]:
+    """Each record's first line number and cells, or None for a CSV quote that is never closed."""
     stream = iter(lines)
     put_back: deque[str] = deque()
     taken: list[str] = []
@@ -41,13 +40,11 @@ def records(
             cells = next(reader, None)
             if cells is None:
                 return
-            stray = len(taken) > 1 and delimiter == "\t" and _are_rows(taken, width)
+            stray = len(taken) > 1 and delimiter == "\t" and _are_rows(taken, header_width)
         except csv.Error:
-            if delimiter != "\t" and len(taken) > 1:
-                raise InputError(f'{location}, line {number}: a " opens a cell and is never closed') from None
-            stray, cells = True, []
+            stray = True
         if stray:
-            cells = split_line(taken[0], delimiter)
+            cells = split_line(taken[0], delimiter) if delimiter == "\t" or len(taken) == 1 else None
             put_back.extendleft(reversed(taken[1:]))
             del taken[1:]
             reader = csv.reader(feed(), delimiter=delimiter, strict=True)

@@ -40,6 +40,7 @@ def read_note_files(
     uses: Counter[str] = Counter()
     for file in files:
         stem = file.name.stem if stems[file.name.stem] == 1 else str(file.name.with_suffix(""))
+        place = ""
         try:
             for place, given_id, text in _texts(file, stem, text_column, id_column, on_error):
                 try:
@@ -54,7 +55,7 @@ def read_note_files(
                 uses[note_id] = 1
                 yield {"id": note_id, "text": text, "entities": []}
         except InputError as error:
-            on_error(error)
+            on_error(InputError(f"{error} (nothing after {place} was read)") if place else error)
 
 
 def read_notes(paths: Iterable[str | Path], text_column: str | None = None) -> Iterator[Document]:

@@ -23,6 +23,7 @@ MAX_TEXT_BYTES = 32 * 1024**2
 STANDARD_INPUT = "-"
 
 _CLUTTER = re.compile(r"\..*|~\$.*|.*\.incomplete|__MACOSX|Thumbs\.db|desktop\.ini")
+_REMEDY = "save it as UTF-8 or, with annotate and link, pass --encoding"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _ENCODING_SAMPLE_BYTES = 16 * 1024**2
 
@@ -55,7 +56,7 @@ class SourceFile:
             with self.open_bytes() as stream:
                 yield io.TextIOWrapper(stream, "utf_8_sig" if encoding == "utf_8" else encoding, newline="")
         except UnicodeError:
-            raise InputError(f"{self.location}: not {encoding} text throughout: name it with --encoding") from None
+            raise InputError(f"{self.location}: not {encoding} text throughout: {_REMEDY}") from None
 
     def read_text(self) -> str:
         if self.size > MAX_TEXT_BYTES:
@@ -63,7 +64,7 @@ class SourceFile:
         with self.open_text() as stream:
             text = stream.read()
         if "\0" in text:
-            raise InputError(f"{self.location}: not text, or UTF-16 with no BOM: if so, pass --encoding utf-16-le")
+            raise InputError(f"{self.location}: not text, or UTF-16 with no BOM: {_REMEDY}")
         return text
 
     def _encoding(self) -> str:
@@ -75,7 +76,7 @@ class SourceFile:
         matches = from_bytes(bytes(sample), 1, 16, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
         match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
         if match is None:
-            raise InputError(f"{self.location}: not UTF-8, UTF-16 or Windows-1252 text: name it with --encoding")
+            raise InputError(f"{self.location}: not UTF-8, UTF-16 or Windows-1252 text: {_REMEDY}")
         return match.encoding
 
 

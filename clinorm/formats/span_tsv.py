@@ -28,9 +28,12 @@ def read_span_table(file: SourceFile, notes: Iterable[SourceFile] | None = None)
     """With `notes`, one checked document for each .txt among them. Without, the documents have no text."""
     rows: dict[str, list[tuple[Annotation, dict[str, str]]]] = defaultdict(list)
     for place, row in read_table(file, SPAN_COLUMNS):
+        own = rows[row["id"].strip().removesuffix(".txt")]
+        if not (row["label"] + row["start"] + row["end"]).strip():
+            continue  # a note with no entities
         span = (parse_offset(row["start"], place), parse_offset(row["end"], place))
         annotation = Annotation(place, row["label"].strip(), [span], row["text"])
-        rows[row["id"].strip().removesuffix(".txt")].append((annotation, row))
+        own.append((annotation, row))
     if notes is None:
         for note_id, own in rows.items():
             yield {
@@ -41,7 +44,7 @@ def read_span_table(file: SourceFile, notes: Iterable[SourceFile] | None = None)
         return
     texts = {note.name.stem: note for note in notes if note.suffix == ".txt"}
     for note_id, own in rows.items():
-        if note_id not in texts:
+        if own and note_id not in texts:
             raise InputError(f"{own[0][0].place}: there is no note {note_id}.txt among the texts")
     for note_id, note in texts.items():
         text, own = note.read_text(), rows.get(note_id, [])

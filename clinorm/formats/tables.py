@@ -209,7 +209,7 @@ def _delimited(file: SourceFile, columns: Columns, on_error: OnError, given: Seq
                 if positions := columns.locate(header, file.location):
                     # With one column, a comma in a cell is only a comma.
                     separator = delimiter if len(header) > 1 else _NO_SEPARATOR
-                    rows = records(lines, separator, len(header), file.location, number + 1)
+                    rows = records(lines, separator, len(header), number + 1)
                     least = 1 + max(positions[column] for column in columns.required)
                     for place, cells in _checked(rows, header, least, file.location, on_error):
                         yield place, _pick(cells, positions)
@@ -218,13 +218,15 @@ def _delimited(file: SourceFile, columns: Columns, on_error: OnError, given: Seq
 
 
 def _checked(
-    rows: Iterable[tuple[int, list[str]]], header: list[str], least: int, location: str, on_error: OnError
+    rows: Iterable[tuple[int, list[str] | None]], header: list[str], least: int, location: str, on_error: OnError
 ) -> Iterator[tuple[str, list[str]]]:
     for number, cells in rows:
         place = f"{location}, line {number}"
-        if not _has_content(cells) or cells == header:
+        if cells is None:
+            on_error(InputError(f'{place}: a " opens a cell and is never closed'))
+        elif not _has_content(cells) or cells == header:
             continue
-        if len(cells) < least or _has_content(cells[len(header) :]):
+        elif len(cells) < least or _has_content(cells[len(header) :]):
             remedy = "quote any cell that holds the separator or a line break"
             on_error(InputError(f"{place}: {len(cells)} cells under {len(header)} columns: {remedy}"))
         else:

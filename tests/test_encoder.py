@@ -1,0 +1,79 @@
+import json
+import shutil
+
+import pytest
+import torch
+from helpers import QUICK, refusal, run
+from synthetic import TERMS, write_terms
+
+import clinorm
+from clinorm.modeling import SapXLMRModel
+
+TEXTS = [term for _, term in TERMS]
+
+
+def synonym_margin(folder):
+    vectors = SapXLMRModel.from_pretrained(folder).encode(TEXTS)
+    same = torch.tensor([[a == b for a, _ in TERMS] for b, _ in TERMS])
+    similarities = vectors @ vectors.T
+    return (similarities[same & ~torch.eye(len(TERMS), dtype=bool)].mean() - similarities[~same].mean()).item()
+
+
+def untrained(checkpoint, terms, folder, *options):
+    run(
+        "train",
+        "encoder",
+        "--terminology",
+        terms,
+        "--encoder",
+        checkpoint,
+        "--max-steps",
+        1,
+        "--learning-rate",
+        0,
+        *options,
+        *QUICK,
+        "--output-dir",
+        folder,
+    )
+    return folder
+
+
+def test_self_alignment_pulls_synonyms_together(model, checkpoint, terms, tmp_path):
+    before = untrained(checkpoint("xlm-roberta"), terms, tmp_path / "e", "--pooling", "mean")
+    assert synonym_margin(model("encoder")) > synonym_margin(before) + 0.2
+
+
+@pytest.mark.parametrize("precision", ["fp32", "int8"])
+def test_a_vector_does_not_depend_on_its_batch(model, precision):
+    encode = clinorm.load(model("encoder"), precision=precision)
+    assert encode(["tos", "dolor de cabeza " * 9])[0] == pytest.approx(encode("tos"), abs=1e-5)
+
+
+@pytest.mark.parametrize("pooling", ["cls", "mean"])
+def test_sentence_transformers_gives_the_same_vectors(pooling, checkpoint, terms, tmp_path):
+    from sentence_transformers import SentenceTransformer
+
+    folder = untrained(checkpoint(), terms, tmp_path / "e", "--pooling", pooling)
+    theirs = SentenceTransformer(str(folder), trust_remote_code=True).encode(TEXTS)
+    assert theirs == pytest.approx(SapXLMRModel.from_pretrained(folder).encode(TEXTS).numpy(), abs=1e-5)
+
+
+def test_pooling_is_read_from_the_checkpoint_and_never_guessed(model, checkpoint, terms, tmp_path):
+    assert "--pooling" in refusal(
+        "train", "encoder", "--terminology", terms, "--encoder", checkpoint(), "--output-dir", tmp_path / "x"
+    )
+    shutil.copytree(checkpoint(), tmp_path / "st")
+    shutil.copy(model("encoder") / "modules.json", tmp_path / "st")
+    shutil.copytree(model("encoder") / "1_Pooling", tmp_path / "st/1_Pooling")
+    shutil.copytree(checkpoint(), tmp_path / "SapBERT-small")
+    for name, pooling in {"st": "mean", "SapBERT-small": "cls"}.items():
+        folder = untrained(tmp_path / name, terms, tmp_path / f"from-{name}")
+        assert json.loads((folder / "config.json").read_text())["pooling"] == pooling
+
+
+def test_the_language_filter(checkpoint, tmp_path):
+    rows = [(*row, "es") for row in TERMS] + [("S1", "fever", "en"), ("S1", "Fieber", "de")]
+    table = write_terms(tmp_path / "t.tsv", rows, "code\tterm\tlanguage")
+    folder = untrained(checkpoint(), table, tmp_path / "e", "--pooling", "cls", "--languages", "es", "en")
+    assert json.loads((folder / "config.json").read_text())["card"]["languages"] == ["en", "es"]
