@@ -1,0 +1,56 @@
+"""Notes a second, against transformers' stock token-classification pipeline. `--accuracy` adds F1 by precision."""
+
+import sys
+import tempfile
+from functools import partial
+from typing import Any
+
+from measuring import notes, seconds
+from transformers import AutoModelForTokenClassification, AutoTokenizer, pipeline
+
+import clinorm
+from clinorm.datasets_builders.loading import load_documents
+from clinorm.training_scripts.train_tagger import score_tagger
+
+TEXTS = notes("cantemist:test", 150)
+
+
+def rate(nlp: Any, count: int, **options: Any) -> float:
+    """Characters a second, as notes of average length, since the slow systems get only the first few."""
+    nlp(TEXTS[-1][:300], **options)
+    share = sum(map(len, TEXTS[:count])) / sum(map(len, TEXTS))
+    return share * len(TEXTS) / seconds(partial(nlp, TEXTS[:count], **options))
+
+
+def stock_rate(model: Any, tokenizer: Any, count: int) -> float:
+    nlp = pipeline("token-classification", model, tokenizer=tokenizer, aggregation_strategy="simple", stride=64)
+    return max(rate(nlp, count, batch_size=size) for size in (1, 4))
+
+
+def main() -> None:
+    base = "FacebookAI/xlm-roberta-base"
+    xlm_r = stock_rate(AutoModelForTokenClassification.from_pretrained(base), AutoTokenizer.from_pretrained(base), 3)
+    bundled = clinorm.load()
+    whole = rate(bundled, 150)
+    print(f"stock pipeline, XLM-R base, tagging alone: {xlm_r:.2f} notes/s")
+    print(f"bundled model, whole job, {bundled.precision}: {whole:.1f} notes/s, {whole / xlm_r:.1f}x")
+    with tempfile.TemporaryDirectory() as folder:
+        bundled.model.tagger.save_pretrained(folder)
+        weights = AutoModelForTokenClassification.from_pretrained(folder, trust_remote_code=True)
+        stock = stock_rate(weights, AutoTokenizer.from_pretrained(folder, trust_remote_code=True), 10)
+        print(f"stock pipeline, the bundled tagger's weights: {stock:.2f} notes/s")
+        for name, nlp in {
+            "package": clinorm.load(folder),
+            "remote code": pipeline(model=folder, trust_remote_code=True),
+        }.items():
+            speed = rate(nlp, 60)
+            print(f"{name}, same weights, {nlp.precision}: {speed:.1f} notes/s, {speed / stock:.1f}x")
+    if "--accuracy" in sys.argv:
+        corpora = [load_documents(f"{name}:validation") for name in ("cantemist", "symptemist")]
+        for precision in ("int8", "bf16", "fp32"):
+            scores = score_tagger(clinorm.load(precision=precision).model.tagger, corpora)
+            print(precision, {item["dataset"]: item["metrics"]["f1"] for item in scores})
+
+
+if __name__ == "__main__":
+    main()
