@@ -67,7 +67,7 @@ class Translator:
         models = []
         for step in self._steps:
             try:
-                model = AutoModelForSeq2SeqLM.from_pretrained(step.model)
+                model = AutoModelForSeq2SeqLM.from_pretrained(step.model, use_kernels=False)
                 models.append((AutoTokenizer.from_pretrained(step.model), model.to(device)))
             except (OSError, ValueError):
                 raise InputError(

@@ -105,6 +105,7 @@ class ClinormPreTrainedModel(PreTrainedModel):
                 raise InputError(f"{source}: the model is incomplete: {name} is missing")
             return Path(path)
 
+        kwargs.setdefault("use_kernels", False)  # or transformers may download code for some layers
         wants_report = kwargs.pop("output_loading_info", False)
         try:
             state = unpack(load_file(fetch(_WEIGHTS)))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 ROOT = Path(__file__).parent.parent
 QUICK = ["--save-strategy", "no", "--bf16", "false", "--disable-tqdm", "true"]
 MODELS = ["bert", "crf", "bilstm", "ensemble", "encoder", "wnt", "bi-encoder", "composite"]
-NO_CLINORM = "import sys; sys.modules.update(dict.fromkeys(['clinorm', 'onnxruntime', 'datasets', 'kernels']))\n"
+NO_CLINORM = "import sys; sys.modules.update(dict.fromkeys(['clinorm', 'onnxruntime', 'datasets']))\n"
 
 
 class Result(NamedTuple):

@@ -44,6 +44,9 @@ def test_an_installed_copy_works_outside_the_checkout(source, tmp_path):
 
 def test_remote_code_on_the_oldest_transformers(model, tmp_path):
     python = environment(tmp_path / "env", "transformers==5.0.0")
+    # The borrowed `kernels` is a dependency of newer releases, and too new for this one.
+    [packages] = tmp_path.glob("env/lib/*/site-packages")
+    (packages / "no_kernels.pth").write_text("import sys; sys.modules['kernels'] = None")
     run("publish", "bundled", "me/bundled", "--dry-run", "--output", tmp_path / "dry")
     folders = [*map(model, MODELS), tmp_path / "dry/me/bundled"]
     assert remote_results(folders, executable=python, cwd=tmp_path) == {

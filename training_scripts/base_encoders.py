@@ -30,7 +30,7 @@ class BaseEncoder:
             tokenizer = AutoTokenizer.from_pretrained(source).backend_tokenizer
             tokenizer.no_padding()
             tokenizer.no_truncation()
-            model = AutoModel.from_pretrained(source, dtype=torch.float32)
+            model = AutoModel.from_pretrained(source, dtype=torch.float32, use_kernels=False)
             return cls(model, tokenizer, lineage_of(source, model.config))
         owners: list[Any] = [
             module

@@ -67,7 +67,7 @@ def main(argv: Sequence[str]) -> None:
     if not texts:
         raise InputError("--unlabelled has no note to learn from")
     tokenizer = AutoTokenizer.from_pretrained(options.encoder)
-    model = AutoModelForMaskedLM.from_pretrained(options.encoder, dtype=torch.float32)
+    model = AutoModelForMaskedLM.from_pretrained(options.encoder, dtype=torch.float32, use_kernels=False)
     rows = [
         np.array(ids, dtype=np.int32)
         for text in texts
