@@ -40,6 +40,7 @@ def test_the_coding_layout(tmp_path):
     gold = write_terms(tmp_path / "gold.tsv", [("a", "1"), ("a", "2")], "file\tcode")
     guess = write_terms(tmp_path / "guess.tsv", [("a", "9"), ("a", "2")], "file\tcode")
     assert evaluate(gold, guess)["coding"]["map"] == 0.25
+    assert "has no code" in refusal("evaluate", write_terms(tmp_path / "none.tsv", [], "file\tcode"), guess)
 
 
 def test_scores_over_tags_and_words(tmp_path):

@@ -173,3 +173,10 @@ def test_a_named_pipe_is_read_whole(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     threading.Thread(target=(tmp_path / "pipe").write_text, args=[NOTE], daemon=True).start()
     assert next(read_notes([tmp_path / "pipe"]))["text"] == NOTE
+
+
+def test_half_an_emoji_keeps_its_place_and_json_is_not_taken_for_text(annotate, tmp_path):
+    for name in ("t.jsonl", "t.json"):
+        (tmp_path / name).write_text(json.dumps({"text": "tos \ud83d seca"}))
+    assert next(read_notes([tmp_path / "t.jsonl"]))["text"] == "tos \ufffd seca"
+    assert ".json files are not read" in annotate(tmp_path / "t.json", status=1).err

@@ -45,6 +45,7 @@ def test_csv_quoting_inside_a_tsv(tmp_path):
         ("code,term\n1,tos\n1.47E+016,fiebre\n", "line 3: a spreadsheet has turned a code into 1.47E+016"),
         ("code;term\n1,47E+16;fiebre\n", "line 2: a spreadsheet"),
         ('code,term\n1,"tos\n2,fiebre\n', 'line 2: a " opens a cell and is never closed'),
+        ("code,term\nNO_CODE,tos\n", "has no coded term"),
         ("code,term\n1,\n", "line 2: the row has no term"),
         ("1,tos\n2,fiebre\n", "found no header with 'code' and 'term'"),
         ("code,term,Term\n1,a,b\n", "two columns are called"),

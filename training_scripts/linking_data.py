@@ -57,8 +57,8 @@ class LinkingData:
             [load_concepts(name, only) for name in options.terminology],
             [load_mentions(name, only) for name in options.train],
         )
-        if not data.concepts:
-            raise InputError(f"--terminology has no term{' in ' + ', '.join(only) if only else ''}")
+        if all(is_uncoded(concept["code"]) for concept in data.concepts):
+            raise InputError(f"--terminology has no coded term{' in ' + ', '.join(only) if only else ''}")
         return data
 
     @property

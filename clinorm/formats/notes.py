@@ -10,7 +10,9 @@ from clinorm.modeling.errors import InputError
 from clinorm.modeling.records import Document
 from clinorm.modeling.segmentation import check_length
 
-_NOT_TEXT = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".xls", ".ods", ".png", ".jpg", ".jpeg", ".tif", ".gz", ".zip")
+_NOT_TEXT = (
+    ".pdf", ".doc", ".docx", ".odt", ".rtf", ".xls", ".ods", ".json", ".png", ".jpg", ".jpeg", ".tif", ".gz", ".zip",
+)  # fmt: skip
 _NOT_NOTES = (".ann", ".conf")
 
 
@@ -66,7 +68,9 @@ def _texts(
     file: SourceFile, stem: str, text_column: str | None, id_column: str | None, on_error: OnError
 ) -> Iterator[tuple[str, str, str]]:
     if file.suffix in _NOT_TEXT:
-        raise InputError(f"{file.location}: {file.suffix} files are not read: save it as text or as a table")
+        raise InputError(
+            f"{file.location}: {file.suffix} files are not read: save it as text, CSV, TSV, JSONL, Parquet or xlsx"
+        )
     if file.suffix not in TABLE_SUFFIXES and not text_column:
         yield file.location, stem, file.read_text()
         return

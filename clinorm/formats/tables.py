@@ -11,12 +11,13 @@ from zipfile import BadZipFile
 from clinorm.formats.delimited import records, split_line
 from clinorm.formats.sources import SourceFile
 from clinorm.modeling.errors import InputError
-from clinorm.modeling.hashing import fold
+from clinorm.modeling.hashing import SURROGATES, fold
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson")
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", *_JSON_SUFFIXES)
 
 _HEADER_SEARCH_ROWS = 30
+_HALF_CHARACTER = re.compile(f"[{SURROGATES}]")  # what JSON keeps of an emoji that was cut in two
 _NO_SEPARATOR = "\x1f"
 _SPREADSHEET_EXACT_BELOW = 10**15
 
@@ -131,7 +132,7 @@ def _cell(value: object, exact_below: int = 2**53) -> str:
         if value.is_integer():
             # Digits past a float's precision are invented: keep the notation that shows it.
             return str(int(value)) if abs(value) < exact_below else f"{value:E}"
-    return "" if value is None else str(value)
+    return "" if value is None else _HALF_CHARACTER.sub("\ufffd", str(value))
 
 
 def _pick(cells: Sequence[str], positions: Mapping[str, int]) -> dict[str, str]:

@@ -60,6 +60,8 @@ def score_notes(gold: Sequence[Document], predicted: Sequence[Document], scheme:
 
 
 def score_coding(gold: Sequence[Sequence[str]], ranked: Sequence[Sequence[str]]) -> dict[str, float]:
+    if not any(gold):
+        raise InputError("the gold standard has no code")
     each = np.array([average_precision(codes, guess) for codes, guess in zip(gold, ranked, strict=True) if codes])
     return {"map": mean_average_precision(gold, ranked), **bootstrap("map", each, lambda sample: sample.mean())}
 
