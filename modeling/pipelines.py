@@ -10,9 +10,8 @@ from .errors import InputError
 from .hashing import stable_hash
 from .modeling_composite import ClinormModel
 from .precision import set_precision
-from .streams import chunks
+from .streams import CHUNK_CHARACTERS, chunks
 
-_CHUNK_CHARACTERS = 200_000
 _LEAST_CHARACTERS_AN_ITEM = 50
 
 
@@ -43,7 +42,7 @@ class ClinormPipeline(Pipeline):
 
     def _stream(self, inputs: Iterable[Any], options: dict[str, Any]) -> Iterator[Any]:
         texts = map(self.preprocess, inputs)
-        for chunk in chunks(texts, lambda text: max(len(text), _LEAST_CHARACTERS_AN_ITEM), _CHUNK_CHARACTERS):
+        for chunk in chunks(texts, lambda text: max(len(text), _LEAST_CHARACTERS_AN_ITEM), CHUNK_CHARACTERS):
             yield from self._forward(chunk, **options)
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:

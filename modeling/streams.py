@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
+CHUNK_CHARACTERS = 200_000  # enough text to sort into full batches, and little enough to keep memory flat
+
 Item = TypeVar("Item")
 
 

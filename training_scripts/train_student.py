@@ -14,15 +14,13 @@ from clinorm.model_cards.facts import merge_facts
 from clinorm.modeling.errors import InputError
 from clinorm.modeling.modeling_tagger import ClinormTagger, SpanFinder
 from clinorm.modeling.records import Document, Entity, Span
-from clinorm.modeling.streams import chunks
+from clinorm.modeling.streams import CHUNK_CHARACTERS, chunks
 from clinorm.runtime.acceleration import accelerate, best_device
 from clinorm.runtime.loading import load_model, span_finder_of
 from clinorm.training_scripts.finishing import finish
 from clinorm.training_scripts.options import option, parse_run
 from clinorm.training_scripts.search import search_and_repeat
 from clinorm.training_scripts.train_tagger import Corpus, TaggerData, TaggerOptions, fit_tagger, load_tagger_data
-
-_CHARACTERS_A_CHUNK = 200_000
 
 
 @dataclass
@@ -42,7 +40,7 @@ def model_labelled(teacher: SpanFinder, data: TaggerData, share: float, journal:
     corpora: dict[tuple[frozenset[str], float], list[Document]] = defaultdict(list)
 
     def find(texts: Iterator[str]) -> Iterator[list[Span]]:
-        return chain.from_iterable(map(teacher.find_spans, chunks(texts, len, _CHARACTERS_A_CHUNK)))
+        return chain.from_iterable(map(teacher.find_spans, chunks(texts, len, CHUNK_CHARACTERS)))
 
     for text, spans in tqdm(journal.results(annotated, str, find), "Teacher", len(annotated), unit=" notes"):
         missing = frozenset(teacher.labels) - annotated[text]
