@@ -180,3 +180,8 @@ def test_half_an_emoji_keeps_its_place_and_json_is_not_taken_for_text(annotate, 
         (tmp_path / name).write_text(json.dumps({"text": "tos \ud83d seca"}))
     assert next(read_notes([tmp_path / "t.jsonl"]))["text"] == "tos \ufffd seca"
     assert ".json files are not read" in annotate(tmp_path / "t.json", status=1).err
+
+
+def test_a_stray_quote_in_a_one_column_tsv_stays_text(tmp_path):
+    (tmp_path / "t.tsv").write_text('text\n"mancha, roja\ntos\n')
+    assert [note["text"] for note in read_notes([tmp_path / "t.tsv"])] == ['"mancha, roja', "tos"]

@@ -209,7 +209,7 @@ def _delimited(file: SourceFile, columns: Columns, on_error: OnError, given: Seq
             for delimiter, header in options:
                 if positions := columns.locate(header, file.location):
                     # With one column, a comma in a cell is only a comma.
-                    separator = delimiter if len(header) > 1 else _NO_SEPARATOR
+                    separator = delimiter if len(header) > 1 or delimiter == "\t" else _NO_SEPARATOR
                     rows = records(lines, separator, len(header), number + 1)
                     least = 1 + max(positions[column] for column in columns.required)
                     for place, cells in _checked(rows, header, least, file.location, on_error):
