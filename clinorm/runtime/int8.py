@@ -44,7 +44,10 @@ class Int8Runtime:
         # torch's threads spin for a while after each call, so its work and onnxruntime's take long turns.
         for start in range(0, len(batches), threads * _BATCHES_A_THREAD):
             feeds = [
-                {"embeddings": self._embeddings(input_ids=ids).detach().numpy(), "mask": mask.int().numpy()}
+                {
+                    "embeddings": self._embeddings(input_ids=ids).detach().numpy(),
+                    "padding": mask[:, None, None].log().numpy(),
+                }
                 for ids, mask in batches[start : start + threads * _BATCHES_A_THREAD]
             ]
             with ThreadPoolExecutor(threads) as pool:

@@ -7,13 +7,13 @@ get one scale a token, so a text's result does not depend on what shares its bat
 from typing import Any
 
 import numpy as np
-import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor
 
 from clinorm.modeling.weights_8bit import quantize_rows
 
 _FUSED = "com.microsoft"
+_HEADS_FIRST = [0, 2, 1, 3]
 _GELU_MINIMUM = 0.17
 _GELU_ZERO_POINT = 32
 
@@ -61,39 +61,49 @@ class _Graph:
         inputs = (values, weights.T, np.float32(1), units[:, 0], np.uint8(zero))
         return self.op("Mul", self.op("MatMulIntegerToFloat", *inputs, domain=_FUSED), scales)
 
-    def add_and_normalize(self, update: str, tokens: str, block: Any) -> str:
+    def attend(self, tokens: str, block: Any, shape: str) -> str:
+        """Plain nodes, which beat the fused MultiHeadAttention on sentences. `shape` is (batch, pieces, heads, size).
+
+        The keys' bias cancels in the softmax. The values' bias passes through it whole, and is left to the caller.
+        """
+        quantized = self.quantize(tokens)
+        queries, keys, values = (self.product(quantized, part.weight) for part in (block.query, block.key, block.value))
+        queries, keys, values = (
+            self.op("Transpose", self.op("Reshape", part, shape), perm=_HEADS_FIRST)
+            for part in (self.op("Add", queries, block.query.bias), keys, values)
+        )
+        scores = self.op("FusedMatMul", queries, keys, transB=1, alpha=block.attention_head_size**-0.5, domain=_FUSED)
+        context = self.op("MatMul", self.op("Softmax", self.op("Add", scores, "padding")), values)
+        return self.op("Flatten", self.op("Transpose", context, perm=_HEADS_FIRST), axis=2)
+
+    def add_and_normalize(self, update: str, bias: Tensor, tokens: str, norm: Any) -> str:
         """Three nodes, because the fused SkipLayerNormalization is seven times slower on a CPU."""
-        total, norm = self.op("Add", self.op("Add", update, block.dense.bias), tokens), block.LayerNorm
+        total = self.op("Add", self.op("Add", update, bias), tokens)
         return self.op("LayerNormalization", total, norm.weight, norm.bias, epsilon=norm.eps)
 
 
 def layers_graph(model: Any, saturates: bool) -> bytes:
-    """From `embeddings` (batch, pieces, hidden) and `mask` to `states`.
+    """From `embeddings` (batch, pieces, hidden) and `padding` (batch, 1, 1, pieces: 0 or -inf) to `states`.
 
     Without VNNI, products of full-range bytes overflow, so where the CPU `saturates` the weights get 7 bits.
     """
     graph = _Graph(63 if saturates else 127)
     config = model.config
-    shape, flat_shape = graph.op("Shape", "embeddings"), [-1, config.hidden_size]
-    tokens = graph.op("Reshape", "embeddings", flat_shape)
+    shape = graph.op("Shape", "embeddings")
+    by_head = graph.op("Concat", graph.op("Shape", "embeddings", end=2), [config.num_attention_heads, -1], axis=0)
+    tokens = graph.op("Flatten", "embeddings", axis=2)
     for layer in model.encoder.layer:
-        parts = (layer.attention.self.query, layer.attention.self.key, layer.attention.self.value)
-        quantized = graph.quantize(tokens)
-        projections = [graph.op("Reshape", graph.product(quantized, part.weight), shape) for part in parts]
-        biases = torch.cat([part.bias for part in parts])
-        heads = config.num_attention_heads
-        context = graph.op("MultiHeadAttention", *projections, biases, "mask", num_heads=heads, domain=_FUSED)
-        quantized = graph.quantize(graph.op("Reshape", context, flat_shape))
-        update = graph.product(quantized, layer.attention.output.dense.weight)
-        tokens = graph.add_and_normalize(update, tokens, layer.attention.output)
+        attention, output = layer.attention.self, layer.attention.output
+        update = graph.product(graph.quantize(graph.attend(tokens, attention, by_head)), output.dense.weight)
+        tokens = graph.add_and_normalize(update, output.dense(attention.value.bias), tokens, output.LayerNorm)
         inner = graph.product(graph.quantize(tokens), layer.intermediate.dense.weight)
         inner = graph.op("BiasGelu", inner, layer.intermediate.dense.bias, domain=_FUSED)
         update = graph.product(graph.quantize(inner, after_gelu=True), layer.output.dense.weight)
-        tokens = graph.add_and_normalize(update, tokens, layer.output)
+        tokens = graph.add_and_normalize(update, layer.output.dense.bias, tokens, layer.output.LayerNorm)
     graph.nodes.append(helper.make_node("Reshape", [tokens, shape], ["states"]))
     inputs = [
         helper.make_tensor_value_info("embeddings", TensorProto.FLOAT, ["batch", "pieces", config.hidden_size]),
-        helper.make_tensor_value_info("mask", TensorProto.INT32, ["batch", "pieces"]),
+        helper.make_tensor_value_info("padding", TensorProto.FLOAT, ["batch", 1, 1, "pieces"]),
     ]
     outputs = [helper.make_tensor_value_info("states", TensorProto.FLOAT, None)]
     proto = helper.make_graph(graph.nodes, "encoder", inputs, outputs, graph.constants)
