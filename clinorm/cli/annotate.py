@@ -1,5 +1,6 @@
 """`clinorm annotate` and `clinorm link`."""
 
+import gc
 import logging
 from itertools import chain, islice
 from operator import itemgetter
@@ -109,7 +110,13 @@ def _check_output(output: Path | None, overwrite: bool, inputs: list[str]) -> No
 
 
 def _load(model: str | None, **options: Any) -> Any:
-    from clinorm.runtime.pipeline import load_pipeline
+    # The imports make a million objects that last to the end, and searching them for garbage takes over a second.
+    gc.disable()
+    try:
+        from clinorm.runtime.pipeline import load_pipeline
 
-    common.quiet_transformers()
-    return load_pipeline(model, **options)
+        common.quiet_transformers()
+        return load_pipeline(model, **options)
+    finally:
+        gc.freeze()
+        gc.enable()
