@@ -15,7 +15,7 @@ from transformers.masking_utils import eager_mask
 
 _ATTENTION = "clinorm_cpu"
 _MASK_BANK = 1 << 23
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from malloc.h
+_TRIM_THRESHOLD, _MMAP_MAX = -1, -4  # from malloc.h
 
 
 @cache
@@ -60,8 +60,8 @@ def cpu_speedups(model: Any, args: TrainingArguments) -> Iterator[None]:
     os.environ.setdefault("LRU_CACHE_CAPACITY", "48")
     if platform.libc_ver()[0] == "glibc":  # or freed activations go back to the kernel, to be faulted in again
         libc = ctypes.CDLL(None)
-        libc.mallopt(_TRIM_THRESHOLD, 1 << 30)
-        libc.mallopt(_MMAP_THRESHOLD, 1 << 25)
+        libc.mallopt(_TRIM_THRESHOLD, -1)
+        libc.mallopt(_MMAP_MAX, 0)
     dropouts = [module for module in model.modules() if type(module) is nn.Dropout]
     configs = {
         id(module.config): module.config
