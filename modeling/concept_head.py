@@ -62,15 +62,17 @@ class ConceptHead(HasSideFile):
         self.register_buffer("term_rows", torch.zeros(settings.terms, dtype=torch.int32))
         self.codes: list[str] = []
         self.names: dict[str, str] = {}
+        self.popularity: dict[str, int] = {}  # by code, the number of bits in its count of training mentions
         self.shortlist: Shortlist | None = None  # a faster search, valid until the vectors change
-        self._support: NDArray[np.int64] | None = None
+        self._counts: tuple[NDArray[np.int64], NDArray[np.int64]] | None = None
 
     def write_side_file(self, path: Path) -> None:
-        path.write_text(json.dumps({"codes": self.codes, "names": self.names}, ensure_ascii=False), encoding="utf-8")
+        table = {"codes": self.codes, "names": self.names, "popularity": self.popularity}
+        path.write_text(json.dumps(table, ensure_ascii=False), encoding="utf-8")
 
     def read_side_file(self, path: Path) -> None:
         table = json.loads(path.read_bytes())
-        self.codes, self.names = table["codes"], table["names"]
+        self.codes, self.names, self.popularity = table["codes"], table["names"], table["popularity"]
 
     @torch.no_grad()
     def add(self, codes: Sequence[str], keys: Tensor, vectors: Tensor) -> None:
@@ -101,6 +103,7 @@ class ConceptHead(HasSideFile):
         rows = stays[concepts]
         terms = rows[term_rows]
         self.names = {code: name for code, name in self.names.items() if code not in codes}
+        self.popularity = {code: bits for code, bits in self.popularity.items() if code not in codes}
         self._replace(
             [code for code in self.codes if code not in codes],
             self.vectors.cpu()[rows],
@@ -116,7 +119,7 @@ class ConceptHead(HasSideFile):
         self.row_concepts = concepts.to(device, torch.int32)
         self.term_keys, self.term_rows = terms[:, 0].contiguous(), terms[:, 1].int()
         self.settings.rows, self.settings.terms = len(vectors), len(terms)
-        self.shortlist = self._support = None
+        self.shortlist = self._counts = None
 
     def logits(self, queries: Tensor, concepts: Tensor | None = None) -> Tensor:
         """Cosine over temperature: for every concept or, with sparse gradients, for each query's `concepts`."""
@@ -131,17 +134,19 @@ class ConceptHead(HasSideFile):
     def rank(self, texts: Sequence[str], queries: Tensor, k: int) -> tuple[Ranking, Evidence]:
         k = min(max(k, RIVALS), len(self.codes))
         ranking = self._search(queries, *self._exact_rows(texts), k, size=k + k // 2)
-        if self._support is None:
-            self._support = np.bincount(self.row_concepts[self.term_rows].cpu().numpy(), minlength=len(self.codes))
+        if self._counts is None:
+            terms = np.bincount(self.row_concepts[self.term_rows].cpu().numpy(), minlength=len(self.codes))
+            self._counts = terms, np.array([self.popularity.get(code, 0) for code in self.codes])
+        terms, popularity = (counts[ranking.concepts] for counts in self._counts)
         split = self.settings.encoder_size
         spelling = (self.vectors[ranking.rows[:, 0], split:].cpu() * queries[:, split:]).sum(1).numpy()
         lengths = np.log1p([len(fold(text)) for text in texts]) - 3
-        support = np.log(self._support[ranking.concepts[:, 0]])
+        support = np.log(terms[:, 0])
         clues = np.column_stack(
             [np.ones(len(texts)), ranking.cosines[:, 0], ranking.exact[:, 0], spelling, lengths, support]
         )
         return ranking, Evidence(
-            *(torch.from_numpy(values).double() for values in (ranking.cosines, ranking.exact, clues))
+            *(torch.from_numpy(values).double() for values in (ranking.cosines, ranking.exact, popularity, clues))
         )
 
     def _search(

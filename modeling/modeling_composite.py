@@ -48,7 +48,7 @@ class ClinormModel(ClinormPreTrainedModel):
             head = ConceptHead(linker.head.settings) if linker.head in model.heads else linker.head
             if head is not linker.head:  # safetensors cannot hold one tensor under two names
                 head.load_state_dict(linker.head.state_dict())
-                head.codes, head.names = linker.head.codes, linker.head.names
+                head.codes, head.names, head.popularity = linker.head.codes, linker.head.names, linker.head.popularity
             model.heads.append(head)
             model.config.linkers.append({"label": label, "encoder": same[0]})
         return model.eval()

@@ -58,11 +58,11 @@ class ClinormPreTrainedModel(PreTrainedModel):
                 yield f"{name}/{module.side_file}", module
 
     def fingerprint(self) -> str:
-        """Changes with the weights, the config, or a linker's names."""
+        """Changes with the weights, the config, or a linker's tables."""
         tensors = (tensor.cpu().flatten().view(torch.uint8) for tensor in self.state_dict().values())
         weights = [zlib.crc32(tensor.numpy().data) for tensor in tensors]
-        names = [getattr(module, "names", None) for module in self.modules()]
-        return str(stable_hash(repr((weights, names, self.config.to_json_string()))))
+        tables = [getattr(module, name, None) for module in self.modules() for name in ("names", "popularity")]
+        return str(stable_hash(repr((weights, tables, self.config.to_json_string()))))
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:  # type: ignore[override]
         """Write a complete Hub repo, code included."""

@@ -7,9 +7,11 @@ from helpers import QUICK, refusal, run
 from synthetic import TERMS, write_terms
 
 import clinorm
+from clinorm.datasets_builders.mention_splits import split_mentions
 from clinorm.modeling import SapXLMRModel
 
 TEXTS = [term for _, term in TERMS]
+ONE_REAL_STEP = ["--learning-rate", 1e-3, "--warmup-steps", 0]
 
 
 def synonym_margin(folder):
@@ -70,6 +72,21 @@ def test_pooling_is_read_from_the_checkpoint_and_never_guessed(model, checkpoint
     for name, pooling in {"st": "mean", "SapBERT-small": "cls"}.items():
         folder = untrained(tmp_path / name, terms, tmp_path / f"from-{name}")
         assert json.loads((folder / "config.json").read_text())["pooling"] == pooling
+
+
+def test_what_a_linker_calibrates_with_is_not_learned_unless_asked(checkpoint, terms, tmp_path):
+    """A mention held out changes nothing, whichever code it has."""
+    mentions = [{"text": f"mareo {number}", "code": "003.0"} for number in range(20)]
+    held_out = split_mentions(mentions, None)[1][0]
+
+    def vectors(code, hold_out):
+        rows = [(row["text"], code if row is held_out else row["code"]) for row in mentions]
+        table, folder = write_terms(tmp_path / "m.tsv", rows, "text\tcode"), tmp_path / f"{code}-{len(hold_out)}"
+        untrained(checkpoint(), terms, folder, "--pooling", "mean", "--train", table, *hold_out, *ONE_REAL_STEP)
+        return SapXLMRModel.from_pretrained(folder).encode(TEXTS)
+
+    assert torch.equal(vectors("003.0", []), vectors("S2", []))
+    assert not torch.equal(vectors("003.0", ["--hold-out", "false"]), vectors("S2", ["--hold-out", "false"]))
 
 
 def test_the_language_filter(checkpoint, tmp_path):

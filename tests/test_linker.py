@@ -87,6 +87,36 @@ def test_four_terms_are_enough_and_a_shared_term_gives_both_codes(train, kind):
     assert link("tos")["code"] == "C"
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_wording_with_two_codes_gets_the_one_that_coders_gave_it_most(train, kind, tmp_path):
+    mentions = write_terms(tmp_path / "mentions.tsv", [("mal cuerpo", "S1")] + [("mal cuerpo", "S3")] * 9, "text\tcode")
+    link, _ = train(TERMS, "--kind", kind, "--train", mentions)
+    assert codes(link("mal cuerpo"))[:2] == ["S3", "S1"]
+
+
+def test_a_code_that_coders_use_is_trusted_more_than_one_that_they_never_do(train, tmp_path):
+    """Every mention is one of the terms, and coders gave a code only to the even ones."""
+    chance = random.Random(0)
+    terms = [(str(code), "".join(chance.choices("abcdeilmnoprstu", k=9))) for code in range(80)]
+    rows = [(term, "NO_CODE" if int(code) % 2 else code) for code, term in terms] * 14
+    link, _ = train(terms, "--train", write_terms(tmp_path / "mentions.tsv", rows, "text\tcode"))
+    assert [found["code"] for found in link([term for _, term in terms[:4]])] == ["0", None, "2", None]
+    link.model.remove_concepts(["0"])
+    assert link.model.head.popularity == {code: 4 for code, _ in terms[2::2]}
+
+
+def test_a_twin_encoder_sets_the_probabilities_and_is_not_kept(train, model, tmp_path):
+    run("train", "encoder", "--terminology", write_terms(tmp_path / "all.tsv"), "--encoder", model("encoder"),
+        "--hold-out", "false", "--num-train-epochs", 5, *QUICK, "--output-dir", tmp_path / "refit")  # fmt: skip
+    twin, _ = train(TERMS, name="twin")
+    alone, _ = train(TERMS, "--encoder", tmp_path / "refit", name="alone")
+    both, _ = train(TERMS, "--encoder", tmp_path / "refit", "--calibration-encoder", model("encoder"), name="both")
+    twin, alone, both = twin.model, alone.model, both.model
+    assert both.head.settings.calibration == twin.head.settings.calibration != alone.head.settings.calibration
+    assert torch.equal(both.encoder.encode(["tos"]), alone.encoder.encode(["tos"]))
+    assert torch.equal(both.head.space.center, alone.head.space.center)
+
+
 def test_odd_rows_are_counted_and_no_mention_is_kept(train, tmp_path):
     rows = [
         ("calentura secreta", "S1"),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from clinorm.modeling.calibration import PRIOR, RIVALS, Evidence, log_probabilities
@@ -11,14 +12,15 @@ from clinorm.modeling.concept_head import ConceptHead
 from clinorm.training_scripts.linking_data import Query
 
 # How far each weight may stray from the prior before the data has to insist.
-_PRIOR_SPREAD = (10.0, 2.0, 4.0, 10.0, 2.0, 4.0, 1.0, 0.5)
+_PRIOR_SPREAD = (10.0, 2.0, 0.5, 4.0, 10.0, 2.0, 4.0, 1.0, 0.5)
 _THRESHOLDS = np.arange(51, 91) / 100  # above a half, so that a tie gives no code
+_STANDARD_ERRORS = 1.645  # 95%, on one side
 
 
 def calibrate(
     head: ConceptHead, queries: Sequence[Query], vectors: Tensor, precision: float, unlinkable: float | None
 ) -> dict[str, float]:
-    """Set `head`'s calibration, and the lowest threshold above 0.5 that reaches `precision`. Returns its scores.
+    """Set `head`'s calibration, and the lowest threshold above 0.5 that surely has `precision`. Returns its scores.
 
     Holding codes out leaves more queries without a concept than real use will, so those are weighted to make up
     the `unlinkable` share. The scores returned are not weighted.
@@ -33,7 +35,7 @@ def calibrate(
     answers = torch.from_numpy(np.where(hits.any(1), hits.argmax(1), hits.shape[1]))
     weights = _fit(evidence, answers, torch.from_numpy(worth))
     scores, right = log_probabilities(evidence, weights)[:, 0].exp().numpy(), hits[:, 0]
-    precise = (cut for cut in _THRESHOLDS if (worth * (right - precision))[scores >= cut].sum() >= 0)
+    precise = (cut for cut in _THRESHOLDS if _surely_precise(right[scores >= cut], worth[scores >= cut], precision))
     head.settings.calibration = [round(weight, 4) for weight in weights.tolist()]
     head.settings.threshold = float(next(precise, _THRESHOLDS[-1]))
     coded = scores >= head.settings.threshold
@@ -43,6 +45,11 @@ def calibrate(
         "coverage": float(coded.mean()),
         "share_with_a_concept": float(1 - lost.mean()),
     }
+
+
+def _surely_precise(right: NDArray[np.bool_], worth: NDArray[np.float64], precision: float) -> bool:
+    """The lowest threshold that only just reaches a precision on a sample falls short of it on the next."""
+    return bool(worth @ (right - precision) >= _STANDARD_ERRORS * np.sqrt(precision * (1 - precision) * worth @ worth))
 
 
 def _fit(evidence: Evidence, answers: Tensor, worth: Tensor) -> Tensor:

@@ -155,6 +155,12 @@ def unlinkable_share(terms: list[Term], sources: Sequence[list[Mention]]) -> flo
     return max(share, _LEAST_UNLINKABLE)
 
 
+def code_counts(sources: Sequence[list[Mention]]) -> Counter[str | None]:
+    """How often each code was given. Other languages than the main one may only repeat its rows, and are left out."""
+    languages = {None, _main_language(sources[0])} if sources else set()
+    return Counter(row["code"] for source in sources for row in source if row.get("language") in languages)
+
+
 def _main_language(mentions: Sequence[Mention]) -> str | None:
     return next((language for language, _ in Counter(row.get("language") for row in mentions).most_common(1)), None)
 

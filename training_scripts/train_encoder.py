@@ -10,13 +10,18 @@ from pytorch_metric_learning import losses, miners
 from torch import Tensor, nn
 from transformers import set_seed
 
-from clinorm.datasets_builders.mention_splits import is_held_out_code
 from clinorm.model_cards.facts import card_facts
 from clinorm.modeling.batching import length_batches, pad_ids
 from clinorm.modeling.modeling_sapxlmr import SapXLMRModel
 from clinorm.training_scripts.base_encoders import learning_rate_for
 from clinorm.training_scripts.finishing import finish
-from clinorm.training_scripts.linking_data import LinkingData, LinkingOptions, concept_terms, mention_terms
+from clinorm.training_scripts.linking_data import (
+    LinkingData,
+    LinkingOptions,
+    concept_terms,
+    mention_terms,
+    open_world_split,
+)
 from clinorm.training_scripts.options import option, parse_run
 from clinorm.training_scripts.synonym_batches import Pair, SynonymBatches, synonym_sets
 from clinorm.training_scripts.term_encoders import new_term_encoder
@@ -34,7 +39,7 @@ class EncoderOptions(LinkingOptions):
     vocabulary_size: int | None = option(None, "Keep only this many pieces, and ignore case and accents.")
     mention_repeats: int = option(3, "How many times an epoch has each distinct mention.")
     look_alikes: bool = option(True, "Put concepts that are spelt alike in one batch, as hard negatives.")
-    hold_out_codes: bool = option(False, "Leave out the tenth of the codes that `train linker` calibrates with.")
+    hold_out: bool = option(True, "Leave out the codes, terms and mentions that `train linker` calibrates with.")
     miner_margin: float = option(0.2, "A pair is mined unless it beats the hardest rival pair by this much.")
 
 
@@ -58,10 +63,11 @@ def main(argv: Sequence[str]) -> None:
     options = run.options
     set_seed(run.given.get("seed", 42))
     data = LinkingData.load(options)
-    terms = concept_terms(data.concepts)
-    mentions = mention_terms((row for source in data.mentions for row in source.rows), {term.code for term in terms})
+    terms, sources = concept_terms(data.concepts), [source.rows for source in data.mentions]
+    mentions = mention_terms(chain.from_iterable(sources), {term.code for term in terms})
+    learned = set(open_world_split(terms, sources, [], True)[0] if options.hold_out else terms + mentions)
     terms += list(dict.fromkeys(mentions)) * options.mention_repeats
-    sets = synonym_sets(term for term in terms if not (options.hold_out_codes and is_held_out_code(term.code)))
+    sets = synonym_sets(term for term in terms if term in learned)
     encoder = new_term_encoder(options, options.layers, options.vocabulary_size, (term.text for term in terms))
     backbone = encoder.backbone
     args = run.arguments(learning_rate=learning_rate_for(backbone.model.config), per_device_train_batch_size=128)

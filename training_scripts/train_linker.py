@@ -13,9 +13,9 @@ from transformers import TrainingArguments, set_seed
 
 from clinorm.datasets_builders.loading import load_mentions
 from clinorm.model_cards.facts import card_facts, result
+from clinorm.modeling.calibration import PRIOR
 from clinorm.modeling.concept_head import ConceptHead, HeadSettings, term_keys
 from clinorm.modeling.modeling_linker import Linker
-from clinorm.modeling.modeling_sapxlmr import SapXLMRModel
 from clinorm.modeling.records import preferred_names
 from clinorm.runtime.acceleration import accelerate, best_device
 from clinorm.training_scripts.calibrating import calibrate
@@ -25,6 +25,7 @@ from clinorm.training_scripts.linking_data import (
     LinkingOptions,
     Term,
     as_queries,
+    code_counts,
     concept_terms,
     mention_terms,
     open_world_split,
@@ -45,6 +46,9 @@ class LinkerOptions(LinkingOptions):
     """Train a linker."""
 
     validation: str | None = option(None, "Mentions to calibrate on, never learned. By default drawn from the data.")
+    calibration_encoder: str | None = option(
+        None, "If --encoder learned everything: its twin, trained with a hold-out."
+    )
     kind: str = option("auto", "auto takes the better on validation data.", choices=["auto", "wnt", "bi-encoder"])
     system: str | None = option(None, "The terminology's URI, given with each code.")
     keep_names: bool = option(True, "Keep the terminology's names in the model.")
@@ -67,10 +71,10 @@ class LinkerOptions(LinkingOptions):
 class HeadFitter:
     """Fits heads to subsets of the data. Each distinct text is encoded once, however many heads use it."""
 
-    def __init__(
-        self, run: Run[LinkerOptions], encoder: SapXLMRModel, tags: dict[str, str], texts: Sequence[str]
-    ) -> None:
+    def __init__(self, run: Run[LinkerOptions], source: str | None, tags: dict[str, str], texts: Sequence[str]) -> None:
         self._run, self._tags = run, tags
+        self.encoder = encoder = new_term_encoder(dataclasses.replace(run.options, encoder=source)).to(best_device())
+        accelerate(encoder, "auto", encoder.device)
         self._rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
         distinct = list(self._rows)
         self._encoded = torch.empty(len(distinct), encoder.config.hidden_size)
@@ -96,6 +100,8 @@ class HeadFitter:
         vectors = self.encoded(texts)
         head.space.fit(texts, vectors, options.center)
         vectors = head.space.join(texts, vectors)
+        if kind == "bi-encoder":
+            vectors *= _wording_priors(uses)[:, None]
         head.add(codes, term_keys([term.text for term in uses]), vectors)
         if kind == "wnt":
             if options.initialization == "random":
@@ -111,6 +117,16 @@ class HeadFitter:
             run = dataclasses.replace(run, given={**run.given, "save_strategy": "no", "resume_from_checkpoint": None})
         negatives = 0 if options.radam or options.initialization == "random" else options.negatives
         train_concept_vectors(head, vectors, labels, rows, wnt_arguments(run), negatives, options.radam)
+
+
+def _wording_priors(uses: Counter[Term]) -> Tensor:
+    """Scales that make a wording's codes about as likely as they were common. Its commonest code has 1."""
+    most = {term.text: count for term, count in reversed(uses.most_common())}
+    return torch.tensor([count / most[term.text] for term, count in uses.items()]) ** (1 / PRIOR[0])
+
+
+def _popularity(head: ConceptHead, counts: Counter[str | None]) -> dict[str, int]:
+    return {code: counts[code].bit_length() for code in head.codes if counts[code]}
 
 
 def wnt_arguments(run: Run[LinkerOptions]) -> TrainingArguments:
@@ -150,17 +166,18 @@ def fit_linker(run: Run[LinkerOptions]) -> Linker:
         learned, queries = (everything, as_queries(validation.rows)) if validation else stratified_split(terms, sources)
         everything = learned
     tags = {row["code"]: tag for row in concepts if options.semantic_tags and (tag := row.get("semantic_tag"))}
-    encoder = new_term_encoder(options).to(best_device())
-    accelerate(encoder, "auto", encoder.device)
-    texts = [query.text for query in queries]
-    fitter = HeadFitter(run, encoder, tags, [*(entry(term, tags) for term in everything), *texts])
+    texts, entries = [query.text for query in queries], [entry(term, tags) for term in everything]
+    fitter = HeadFitter(run, options.calibration_encoder or options.encoder, tags, entries + texts)
 
     kinds = ["wnt", "bi-encoder"] if options.kind == "auto" else [options.kind]
     unlinkable = None if validation else unlinkable_share(terms, sources)
-    refit = len(learned) < len(everything)
+    refit = len(learned) < len(everything) or bool(options.calibration_encoder)
+    counts = code_counts(sources)
+    learned_counts = counts if validation else counts - Counter(query.code for query in queries)
     heads, scores = {}, {}
     for kind in kinds:
         heads[kind] = head = fitter.fit(kind, learned, final=not refit)
+        head.popularity = _popularity(head, learned_counts)
         if queries:
             accelerate(head, "auto", torch.device("cpu"))
             vectors = head.space.join(texts, fitter.encoded(texts))
@@ -171,15 +188,18 @@ def fit_linker(run: Run[LinkerOptions]) -> Linker:
     heads.clear()
     if refit:
         fitted = head.settings
+        if options.calibration_encoder:
+            fitter = HeadFitter(run, options.encoder, tags, entries)
         head = fitter.fit(kind, everything, final=True)
+        head.popularity = _popularity(head, counts)
         head.settings.calibration, head.settings.threshold = fitted.calibration, fitted.threshold
     head.settings.system = options.system or next((source.system for source in data.sources if source.system), None)
     head.names = preferred_names(concepts) if options.keep_names else {}
 
-    linker = Linker.from_parts(encoder.cpu(), head)
+    linker = Linker.from_parts(fitter.encoder.cpu(), head)
     name = validation.name if validation else "held-out training data"
     results = [result("text-classification", name, scores[kind])] if scores else []
-    linker.config.card = {**card_facts(encoder.config.card, data.sources, results), "row_counts": row_counts}
+    linker.config.card = {**card_facts(fitter.encoder.config.card, data.sources, results), "row_counts": row_counts}
     return linker
 
 

@@ -1,7 +1,6 @@
 # clinorm train encoder: the term encoder that both bundled linkers share.
 terminology: [hpo, hpo-snomed, cantemist-codes]
-train: [symptemist-multilingual, distemist-linking, cantemist-linking]
-hold_out_codes: true
+train: ["symptemist-multilingual:official_train", distemist-linking, cantemist-linking]
 encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
 layers: 4
 vocabulary_size: 17000

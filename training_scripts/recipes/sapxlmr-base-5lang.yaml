@@ -4,6 +4,7 @@ encoder: FacebookAI/xlm-roberta-base
 pooling: cls
 languages: [en, es, fr, it, pt]
 look_alikes: false
+hold_out: false
 num_train_epochs: 3
 learning_rate: 2e-5
 per_device_train_batch_size: 256
