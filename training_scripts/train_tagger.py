@@ -17,6 +17,7 @@ from clinorm.modeling.errors import InputError
 from clinorm.modeling.modeling_tagger import ClinormTagger, SpanFinder
 from clinorm.modeling.records import Document
 from clinorm.modeling.segmentation import segment
+from clinorm.runtime.acceleration import accelerate
 from clinorm.training_scripts.finishing import finish
 from clinorm.training_scripts.new_taggers import ArchitectureOptions, new_tagger
 from clinorm.training_scripts.options import Run, option, parse_run
@@ -146,6 +147,8 @@ def fit_tagger(run: Run[Any], data: TaggerData, apart: Sequence[set[str]] = ()) 
     with trimming:
         optimization = Optimization(options.radam, ("words.output", "decoders"), head_rate)
         PlannedTrainer(model, args, planned, batches.collate, score if data.validation else None, optimization).fit()
+    if data.validation:  # scored as it will be run, which is also several times quicker
+        accelerate(model, "auto", model.device)
     model.config.card = card_facts(new.lineage, data.sources, score_tagger(model, data.validation))
     return model  # type: ignore[no-any-return]
 

@@ -4,6 +4,7 @@ architecture: bilstm
 scheme: bioes-v
 max_words: 75
 unlabelled: ["cantemist:background"]
+exclude: ["cantemist:test"]
 word_vectors: train
 word_size: 300
 character_size: 30

@@ -2,5 +2,6 @@
 train: [cantemist]
 encoder: google-bert/bert-base-multilingual-cased
 scheme: bioes-v
+min_score: 0.5
 easy_share: 0.1
-num_train_epochs: 4
+num_train_epochs: 3

@@ -1,0 +1,14 @@
+# clinorm train tagger: Gallego and Veredas 2024, Table 3. The paper searches the last two; see --search-trials.
+# Its authors share mBERT-Galén as files, through github.com/guilopgar/ClinicalCodingTransformerES: pass them,
+# as a transformers folder, to --encoder.
+encoder: mBERT-Galen
+train: [symptemist]
+scheme: iob
+decoding: softmax
+radam: true
+easy_share: 1
+swap_share: 0
+head_learning_rate: 0
+num_train_epochs: 10
+learning_rate: 5e-5
+per_device_train_batch_size: 16
