@@ -1,8 +1,9 @@
-"""Notes a second, against transformers' stock token-classification pipeline. `--accuracy` adds F1 by precision."""
+"""Notes a second, against transformers' stock token-classification pipeline. `--accuracy`: F1 by precision."""
 
 import sys
 import tempfile
 from functools import partial
+from statistics import median
 from typing import Any
 
 from measuring import notes, seconds
@@ -27,11 +28,14 @@ def stock_rate(model: Any, tokenizer: Any, count: int) -> float:
     return max(rate(nlp, count, batch_size=size) for size in (1, 4))
 
 
-def main() -> None:
+def speed() -> None:
     base = "FacebookAI/xlm-roberta-base"
-    xlm_r = stock_rate(AutoModelForTokenClassification.from_pretrained(base), AutoTokenizer.from_pretrained(base), 3)
+    parts = AutoModelForTokenClassification.from_pretrained(base), AutoTokenizer.from_pretrained(base)
+    # In turns, since a shared machine's speed drifts. The pipeline is new each time, so that it has cached no word.
+    rounds = [(stock_rate(*parts, 3), rate(clinorm.load(), 150)) for _ in range(3)]
     bundled = clinorm.load()
-    whole = rate(bundled, 150)
+    xlm_r, whole = map(median, zip(*rounds, strict=True))
+    print("ratio in each round:", *(f"{ours / theirs:.1f}" for theirs, ours in rounds))
     print(f"stock pipeline, XLM-R base, tagging alone: {xlm_r:.2f} notes/s")
     print(f"bundled model, whole job, {bundled.precision}: {whole:.1f} notes/s, {whole / xlm_r:.1f}x")
     with tempfile.TemporaryDirectory() as folder:
@@ -45,12 +49,14 @@ def main() -> None:
         }.items():
             speed = rate(nlp, 60)
             print(f"{name}, same weights, {nlp.precision}: {speed:.1f} notes/s, {speed / stock:.1f}x")
-    if "--accuracy" in sys.argv:
-        corpora = [load_documents(f"{name}:validation") for name in ("cantemist", "symptemist")]
-        for precision in ("int8", "bf16", "fp32"):
-            scores = score_tagger(clinorm.load(precision=precision).model.tagger, corpora)
-            print(precision, {item["dataset"]: item["metrics"]["f1"] for item in scores})
+
+
+def accuracy() -> None:
+    corpora = [load_documents(f"{name}:validation") for name in ("cantemist", "symptemist")]
+    for precision in ("int8", "bf16", "fp32"):
+        scores = score_tagger(clinorm.load(precision=precision).model.tagger, corpora)
+        print(precision, {item["dataset"]: item["metrics"]["f1"] for item in scores})
 
 
 if __name__ == "__main__":
-    main()
+    accuracy() if "--accuracy" in sys.argv else speed()

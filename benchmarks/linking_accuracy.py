@@ -1,6 +1,6 @@
-"""What each step adds to linking, on SympTEMIST's test mentions and the open concept set, and the paper's figures.
+"""Linking on the test mentions: what each step adds, the paper's figures, and the full scores of the last steps.
 
-python benchmarks/linking_accuracy.py WORK_FOLDER    (build_bundled's, which has the self-aligned encoder)
+python benchmarks/linking_accuracy.py WORK_FOLDER
 """
 
 import sys
@@ -10,34 +10,26 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+from linking_runs import tf_idf, trained
 from measuring import MINILM
-from sklearn.feature_extraction.text import TfidfVectorizer
 
 import clinorm
 from clinorm.datasets_builders.loading import load_concepts, load_mentions
-from clinorm.modeling.records import Concept
-from clinorm.training_scripts import train_linker
+from clinorm.metrics.mentions import score_mentions
+from clinorm.modeling.records import Mention
 
 LANGUAGES = ["es", "en", "fr", "pt"]
-PLAIN = ["--character-size", "0", "--center", "false", "--exact-terms-first", "false", "--split", "stratified"]
-OPEN = ["--terminology", "open-concepts"]
+TRAIN = ["symptemist-multilingual:official_train", "distemist-linking"]
+NEAREST = ["bundled-snomed", "--kind", "bi-encoder", "--character-size", "0", "--center", "false"]
+PAPER = ["wnt-paper", "--terminology", "open-concepts", "--train", "distemist-linking", "--num-train-epochs", "1"]
+COLUMNS = ["top_1", "top_1_low", "top_1_high", "top_5", "top_25", "top_200", "precision", "coverage"]
 
 
-def tf_idf(concepts: Sequence[Concept], texts: Sequence[str]) -> list[str]:
-    """The code of the nearest term, by character trigrams."""
-    vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3), strip_accents="unicode", dtype=np.float32)
-    terms, queries = (
-        vectorizer.fit_transform(concept["term"] for concept in concepts).T.tocsr(),
-        vectorizer.transform(texts),
-    )
-    blocks = [(queries[start : start + 500] @ terms).toarray().argmax(1) for start in range(0, len(texts), 500)]
-    return [concepts[index]["code"] for index in np.concatenate(blocks)]
-
-
-def linked(folder: Path, arguments: Sequence[str], texts: Sequence[str]) -> list[str]:
-    if not folder.exists():
-        train_linker.main([*arguments, "--save-strategy", "no", "--disable-tqdm", "true", "--output-dir", str(folder)])
-    return [link["code"] for link in clinorm.load(folder, threshold=0)(texts)]
+def report(name: str, link: Any, gold: Sequence[Mention], train: Sequence[Mention] = ()) -> None:
+    links = link([mention["text"] for mention in gold], top_k=200)
+    ranked = [{**found, "ranked": [candidate["code"] for candidate in found["candidates"]]} for found in links]
+    for group, scores in score_mentions(gold, ranked, train).items():
+        print(f"| {name}, {link.precision}, {group} |", " | ".join(f"{scores[key]:.4f}" for key in COLUMNS), "|")
 
 
 def bars(series: dict[str, Any], label: str, path: Path) -> None:
@@ -51,37 +43,42 @@ def bars(series: dict[str, Any], label: str, path: Path) -> None:
 
 
 def main(work: Path) -> None:
-    mentions, concepts = load_mentions("symptemist-multilingual:test").rows, load_concepts("open-concepts").rows
-    texts = [mention["text"] for mention in mentions]
-    languages = np.array([mention["language"] for mention in mentions])
-    aligned, known = ["--encoder", str(work / "encoder")], {concept["code"] for concept in concepts}
-    steps = {
-        "MiniLM, nearest term": [*OPEN, *PLAIN, "--encoder", MINILM, "--kind", "bi-encoder"],
-        "Self-aligned, nearest term": [*OPEN, *PLAIN, *aligned, "--kind", "bi-encoder"],
-        "Self-aligned, paper's WNT": [
-            "wnt-paper",
-            *OPEN,
-            "--train",
-            "distemist-linking",
-            *aligned,
-            "--num-train-epochs",
-            "1",
-        ],
+    if not (encoder := work / "encoder").exists():
+        clinorm.load(label="SINTOMA").model.encoder.save_pretrained(encoder)
+    refit = trained(work / "encoder-refit", "encoder", "encoder-refit", "--encoder", encoder)
+    twins = ["--encoder", refit, "--calibration-encoder", encoder]
+    snomed = trained(work / "snomed-refit", "linker", "bundled-snomed", *twins)
+    icdo = trained(work / "icdo-refit", "linker", "bundled-icdo", "--encoder", refit)
+    linkers = {
+        "MiniLM, nearest term": trained(work / "nearest-minilm", "linker", *NEAREST, "--encoder", MINILM),
+        "Self-aligned, nearest term": trained(work / "nearest-aligned", "linker", *NEAREST, "--encoder", refit),
+        "Self-aligned, paper's WNT": trained(work / "paper-wnt", "linker", *PAPER, "--encoder", refit),
+        "Self-aligned, our WNT": snomed,
     }
-    answers = {"TF-IDF, nearest term": tf_idf(concepts, texts)}
-    answers |= {name: linked(work / f"step-{index}", step, texts) for index, (name, step) in enumerate(steps.items())}
-    answers["Bundled linker"] = [link["code"] for link in clinorm.load(label="SINTOMA", threshold=0)(texts)]
-    answers["Ceiling"] = [mention["code"] if mention["code"] in known else "" for mention in mentions]
+    mentions = load_mentions("symptemist-multilingual:test").rows
+    texts, gold, languages = (np.array([row[key] for row in mentions]) for key in ("text", "code", "language"))
+    answers = {"TF-IDF, nearest term": tf_idf("hpo-snomed", TRAIN, texts.tolist())}
+    for name, folder in linkers.items():
+        answers[name] = [link["code"] for link in clinorm.load(folder, threshold=0)(texts.tolist())]
+    known = {concept["code"] for concept in load_concepts("open-concepts").rows}
+    answers["Ceiling"] = [code if code in known else "" for code in gold]
     scores = {}
     for name, codes in answers.items():
-        right = np.array([code == mention["code"] for code, mention in zip(codes, mentions, strict=True)])
-        scores[name] = np.array([right[languages == language].mean() for language in LANGUAGES])
+        scores[name] = np.array([(np.array(codes) == gold)[languages == language].mean() for language in LANGUAGES])
         print(f"| {name} |", " | ".join(f"{value:.3f}" for value in scores[name]), "|")
     images, nearest = Path(__file__).parent.parent / "docs/images", scores["Self-aligned, nearest term"]
     del scores["Ceiling"]
     bars(scores, "Top-1 accuracy", images / "linking-accuracy.png")
-    gains = {name: 100 * (scores[name] / nearest - 1) for name in ("Self-aligned, paper's WNT", "Bundled linker")}
+    gains = {name: 100 * (values / nearest - 1) for name, values in scores.items() if "WNT" in name}
     bars(gains, "Gain over the nearest term (%)", images / "linking-gain.png")
+
+    morphologies = [load_mentions(f"cantemist-linking:{split}").rows for split in ("test", "train")]
+    print("| Linker |", " | ".join(COLUMNS), "|")
+    report("refit", clinorm.load(snomed), mentions)
+    report("refit, CANTEMIST", clinorm.load(icdo), *morphologies)
+    report("bundled, CANTEMIST", clinorm.load(label="MORFOLOGIA_NEOPLASIA"), *morphologies)
+    for precision in ("auto", "fp32"):
+        report("bundled", clinorm.load(label="SINTOMA", precision=precision), mentions)
 
 
 if __name__ == "__main__":

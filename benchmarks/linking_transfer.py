@@ -1,56 +1,47 @@
 """Whether linking carries over, with an encoder that has seen no Portuguese mention and nothing of ICD-O.
 
-python benchmarks/linking_transfer.py WORK_FOLDER [MORE FLAGS FOR THE ENCODER'S RUN]
+python benchmarks/linking_transfer.py WORK_FOLDER
 """
 
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from linking_accuracy import linked, tf_idf
+import measuring  # noqa: F401
+from linking_runs import tf_idf, trained
 
-from clinorm.datasets_builders.loading import load_concepts, load_mentions
+import clinorm
+from clinorm.datasets_builders.loading import load_mentions
 from clinorm.modeling.records import Mention
-from clinorm.training_scripts import train_encoder
+
+NO_PORTUGUESE = ["symptemist-multilingual:official_train@es,en,fr", "distemist-linking"]
 
 
-def accuracy(codes: Sequence[str], mentions: Sequence[Mention]) -> float:
-    return round(sum(code == mention["code"] for code, mention in zip(codes, mentions, strict=True)) / len(codes), 3)
-
-
-def main(work: Path, flags: list[str]) -> None:
-    encoder = work / "transfer-encoder"
-    if not encoder.exists():
-        data = [
-            "--terminology",
-            "hpo",
-            "hpo-snomed",
-            "--train",
-            "symptemist-multilingual@es,en,fr",
-            "distemist-linking",
-        ]
-        train_encoder.main(
-            ["bundled-encoder", *data, *flags, "--resume-from-checkpoint", "last", "--output-dir", str(encoder)]
-        )
-
-    mentions = load_mentions("symptemist-multilingual:test@pt").rows
-    others = ["--train", "symptemist-multilingual:official_train@es,en,fr", "distemist-linking"]
-    codes = linked(
-        work / "transfer-pt", ["bundled-snomed", *others, "--encoder", str(encoder)], [m["text"] for m in mentions]
+def compare(name: str, linker: Path, terminology: str, train: Sequence[str], mentions: Sequence[Mention]) -> None:
+    texts = [mention["text"] for mention in mentions]
+    ours = [link["code"] for link in clinorm.load(linker, threshold=0)(texts)]
+    scores = (
+        sum(code == mention["code"] for code, mention in zip(codes, mentions, strict=True)) / len(mentions)
+        for codes in (ours, tf_idf(terminology, train, texts))
     )
-    print("Portuguese, its mentions left out:", accuracy(codes, mentions))
+    print(f"| {name} |", " | ".join(f"{score:.3f}" for score in scores), "|")
 
-    mentions = load_mentions("cantemist-linking:test").rows
-    texts, concepts = [mention["text"] for mention in mentions], load_concepts("cantemist-codes").rows
-    default = ["--terminology", "cantemist-codes", "--encoder", str(encoder)]
-    learned = [{"code": row["code"], "term": row["text"]} for row in load_mentions("cantemist-linking").rows]
-    for name, extra, terms in (
-        ("alone", [], concepts),
-        ("with-mentions", ["--train", "cantemist-linking"], learned + concepts),
-    ):
-        codes = linked(work / f"transfer-icdo-{name}", default + extra, texts)
-        print(f"ICD-O, {name}: ours {accuracy(codes, mentions)}, TF-IDF {accuracy(tf_idf(terms, texts), mentions)}")
+
+def carry_over(encoder: Path) -> None:
+    print(f"| {encoder.name} | Ours | TF-IDF |")
+    linker = trained(Path(f"{encoder}-pt"), "linker", "bundled-snomed", "--train", *NO_PORTUGUESE, "--encoder", encoder)
+    compare("Portuguese", linker, "hpo-snomed", NO_PORTUGUESE, load_mentions("symptemist-multilingual:test@pt").rows)
+    for name, train in {"alone": [], "with-mentions": ["cantemist-linking"]}.items():
+        options = ["--terminology", "cantemist-codes", "--encoder", encoder, *(["--train", *train] if train else [])]
+        linker = trained(Path(f"{encoder}-icdo-{name}"), "linker", *options)
+        compare(f"ICD-O, {name}", linker, "cantemist-codes", train, load_mentions("cantemist-linking:test").rows)
+
+
+def main(work: Path) -> None:
+    data = ["--train", *NO_PORTUGUESE, "--hold-out", "false", "--num-train-epochs", 3, "--terminology"]
+    carry_over(first := trained(work / "transfer-encoder", "encoder", "bundled-encoder", *data, "hpo", "hpo-snomed"))
+    carry_over(trained(work / "transfer-refit", "encoder", "encoder-refit", "--encoder", first, *data, "hpo-snomed"))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:])
+    main(Path(sys.argv[1]))

@@ -6,11 +6,15 @@ import unicodedata
 from collections.abc import Callable
 
 import measuring  # noqa: F401
+import numpy as np
 
 import clinorm
 from clinorm.datasets_builders.loading import load_documents
-from clinorm.metrics.notes import score_notes
-from clinorm.modeling.records import Document
+from clinorm.metrics.notes import bootstrap, score_notes
+from clinorm.metrics.scores import precision_recall_f1
+from clinorm.modeling.assertion import ASSERTION_LABELS, to_entities
+from clinorm.modeling.modeling_tagger import in_reading_order
+from clinorm.modeling.records import Document, Entity, Span
 
 
 def _wrapped(text: str) -> str:
@@ -26,6 +30,19 @@ RETYPINGS: dict[str, Callable[[str], str]] = {
     "no accents": lambda text: "".join(unicodedata.normalize("NFD", c)[0] for c in text),
     "wrapped at 72 columns": _wrapped,
 }
+
+
+def negated_symptoms(gold: list[Document], found: list[list[Entity]]) -> dict[str, float]:
+    """NUBes marks no symptoms, so the answer for each one found is what the gold cues and scopes make of it."""
+    pairs = []
+    for document, entities in zip(gold, found, strict=True):
+        symptoms = [entity for entity in entities if entity["entity_group"] == "SINTOMA"]
+        spans = [Span(item["start"], item["end"], item["entity_group"]) for item in document["entities"] + symptoms]
+        answers = to_entities(document["text"], in_reading_order(spans), {"SINTOMA", *ASSERTION_LABELS})
+        pairs += [[item["assertion"] == "negated" for item in pair] for pair in zip(answers, symptoms, strict=True)]
+    rows = np.array([(real and said, said, real) for real, said in pairs])
+    interval = bootstrap("f1", rows, lambda sample: precision_recall_f1(*sample.sum(0))["f1"])
+    return {"symptoms": len(rows), **precision_recall_f1(*rows.sum(0).tolist()), **interval}
 
 
 def main() -> None:
@@ -47,14 +64,16 @@ def main() -> None:
     for corpus in args.corpora:
         gold = load_documents(corpus).rows
         texts = [document["text"] for document in gold]
+        found = nlp(texts)
         if corpus.startswith("nubes"):  # cues and scopes are not among the pipeline's entities
-            predicted = with_spans(gold, texts)
+            report = score_notes(gold, with_spans(gold, texts), "bioes-v")
+            report["negated symptoms"] = negated_symptoms(gold, found)
         else:
-            predicted = [
-                {**document, "entities": entities} for document, entities in zip(gold, nlp(texts), strict=True)
-            ]
-        for name, scores in score_notes(gold, predicted, "bioes-v").items():
-            if not name.startswith(("tag ", "notes", "spans of", "linking")):
+            predicted = [{**document, "entities": entities} for document, entities in zip(gold, found, strict=True)]
+            report = score_notes(gold, predicted, "bioes-v")
+        hidden = ("tag ", "notes", "spans of", "linking", *(("spans and", "coding") if tagger is nlp.model else ()))
+        for name, scores in report.items():
+            if not name.startswith(hidden):
                 print(corpus, name, {key: round(value, 3) for key, value in scores.items()})
         for name, retype in RETYPINGS.items() if args.retyped else ():
             print(corpus, name, round(score_notes(gold, with_spans(gold, list(map(retype, texts))))["spans"]["f1"], 3))
