@@ -52,6 +52,20 @@ def test_a_vector_does_not_depend_on_its_batch(model, precision):
     assert encode(["tos", "dolor de cabeza " * 9])[0] == pytest.approx(encode("tos"), abs=1e-5)
 
 
+def test_int8_copes_with_one_huge_unit(model, tmp_path):
+    """XLM-R has such units. This one is added before the last feed-forward block and taken away after it."""
+    encoder = SapXLMRModel.from_pretrained(model("encoder")).requires_grad_(False)
+    layer = encoder.backbone.model.encoder.layer[-1]
+    layer.intermediate.dense.weight *= 15
+    layer.output.dense.weight *= 15
+    layer.intermediate.dense.weight[:, 0] = 0
+    layer.attention.output.LayerNorm.bias[0] += 200
+    layer.output.dense.bias[0] -= 200
+    encoder.save_pretrained(tmp_path)
+    vectors = torch.tensor(clinorm.load(tmp_path, precision="int8")(TEXTS))
+    assert (vectors * encoder.encode(TEXTS)).sum(1).min() > 0.99
+
+
 @pytest.mark.parametrize("pooling", ["cls", "mean"])
 def test_sentence_transformers_gives_the_same_vectors(pooling, checkpoint, terms, tmp_path):
     from sentence_transformers import SentenceTransformer

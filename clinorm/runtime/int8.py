@@ -1,7 +1,8 @@
 """int8 inference on the CPU, used only where it agrees with fp32."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import onnxruntime
 import torch
@@ -30,12 +31,12 @@ def has_vnni() -> bool:
 class Int8Runtime:
     """Each core runs batches of its own, which scales better than sharing each batch among them."""
 
-    def __init__(self, backbone: Backbone) -> None:
+    def __init__(self, backbone: Backbone, damping: Mapping[nn.Module, Tensor]) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # every batch has another shape
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        graph = layers_graph(backbone.model, saturates=not has_vnni())
+        graph = layers_graph(backbone.model, not has_vnni(), damping)
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         self._embeddings = backbone.model.embeddings
 
@@ -60,13 +61,31 @@ def checked_runtime(backbone: Backbone) -> Int8Runtime | None:
     """None for an architecture that has no int8 graph, or a model that int8 would harm."""
     if not is_supported(backbone.model.config):
         return None
-    runtime = Int8Runtime(backbone)
     rows = [encoding.ids[: backbone.max_pieces] for encoding in map(backbone.tokenizer.encode, _PROBES)]
     ids, mask = pad_ids(rows, backbone.pad_id)
-    exact, fast = backbone(ids, mask)[mask], next(runtime([(ids, mask)]))[mask]
+    exact, damping = _probe(backbone, ids, mask)
     center = exact.mean(0)  # what all tokens share would hide any error
-    agreement = nn.functional.cosine_similarity(exact - center, fast - center).mean()
-    return runtime if agreement >= _LEAST_AGREEMENT else None
+    for factors in ({}, damping):  # damping takes time, and only some models need it
+        runtime = Int8Runtime(backbone, factors)
+        fast = next(runtime([(ids, mask)]))[mask]
+        if nn.functional.cosine_similarity(exact - center, fast - center).mean() >= _LEAST_AGREEMENT:
+            return runtime
+    return None
+
+
+def _probe(backbone: Backbone, ids: Tensor, mask: Tensor) -> tuple[Tensor, dict[nn.Module, Tensor]]:
+    """The fp32 states, and factors that damp the few huge units which, as in XLM-R, would leave the rest no range."""
+    damping = {}
+
+    def measure(layer: nn.Module, inputs: tuple[Tensor]) -> None:
+        peaks = inputs[0][mask].abs().amax(0)
+        damping[layer] = (peaks / peaks.median()).clamp(min=1).sqrt()  # the weights take the other half
+
+    with ExitStack() as hooks:
+        for layer in backbone.model.encoder.layer:
+            for linear in (layer.attention.self.query, layer.intermediate.dense):
+                hooks.enter_context(linear.register_forward_pre_hook(measure))
+        return backbone(ids, mask)[mask], damping
 
 
 def int8_shortlist(vectors: Tensor) -> Shortlist:

@@ -4,11 +4,12 @@ The graph is written straight from the weights, which takes milliseconds where a
 get one scale a token, so a text's result does not depend on what shares its batch.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
-from torch import Tensor
+from torch import Tensor, nn
 
 from clinorm.modeling.weights_8bit import quantize_rows
 
@@ -28,10 +29,10 @@ def is_supported(config: Any) -> bool:
 
 
 class _Graph:
-    def __init__(self, weight_levels: int) -> None:
+    def __init__(self, weight_levels: int, damping: Mapping[nn.Module, Tensor]) -> None:
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
-        self._weight_levels = weight_levels
+        self._weight_levels, self._damping = weight_levels, damping
 
     def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
         """Add a node and return its output's name. An input that is not a name is a constant."""
@@ -61,13 +62,18 @@ class _Graph:
         inputs = (values, weights.T, np.float32(1), units[:, 0], np.uint8(zero))
         return self.op("Mul", self.op("MatMulIntegerToFloat", *inputs, domain=_FUSED), scales)
 
+    def products(self, tokens: str, *layers: nn.Linear) -> list[str]:
+        """Without their biases. Damped inputs are made up for in the weights, so only the rounding changes."""
+        damping = self._damping.get(layers[0])
+        quantized = self.quantize(tokens if damping is None else self.op("Mul", tokens, 1 / damping))
+        return [self.product(quantized, part.weight if damping is None else part.weight * damping) for part in layers]
+
     def attend(self, tokens: str, block: Any, shape: str) -> str:
         """Plain nodes, which beat the fused MultiHeadAttention on sentences. `shape` is (batch, pieces, heads, size).
 
         The keys' bias cancels in the softmax. The values' bias passes through it whole, and is left to the caller.
         """
-        quantized = self.quantize(tokens)
-        queries, keys, values = (self.product(quantized, part.weight) for part in (block.query, block.key, block.value))
+        queries, keys, values = self.products(tokens, block.query, block.key, block.value)
         queries, keys, values = (
             self.op("Transpose", self.op("Reshape", part, shape), perm=_HEADS_FIRST)
             for part in (self.op("Add", queries, block.query.bias), keys, values)
@@ -82,12 +88,13 @@ class _Graph:
         return self.op("LayerNormalization", total, norm.weight, norm.bias, epsilon=norm.eps)
 
 
-def layers_graph(model: Any, saturates: bool) -> bytes:
+def layers_graph(model: Any, saturates: bool, damping: Mapping[nn.Module, Tensor]) -> bytes:
     """From `embeddings` (batch, pieces, hidden) and `padding` (batch, 1, 1, pieces: 0 or -inf) to `states`.
 
     Without VNNI, products of full-range bytes overflow, so where the CPU `saturates` the weights get 7 bits.
+    `damping` has, for any query and intermediate layers, the factors by which their inputs' units are divided.
     """
-    graph = _Graph(63 if saturates else 127)
+    graph = _Graph(63 if saturates else 127, damping)
     config = model.config
     shape = graph.op("Shape", "embeddings")
     by_head = graph.op("Concat", graph.op("Shape", "embeddings", end=2), [config.num_attention_heads, -1], axis=0)
@@ -96,7 +103,7 @@ def layers_graph(model: Any, saturates: bool) -> bytes:
         attention, output = layer.attention.self, layer.attention.output
         update = graph.product(graph.quantize(graph.attend(tokens, attention, by_head)), output.dense.weight)
         tokens = graph.add_and_normalize(update, output.dense(attention.value.bias), tokens, output.LayerNorm)
-        inner = graph.product(graph.quantize(tokens), layer.intermediate.dense.weight)
+        [inner] = graph.products(tokens, layer.intermediate.dense)
         inner = graph.op("BiasGelu", inner, layer.intermediate.dense.bias, domain=_FUSED)
         update = graph.product(graph.quantize(inner, after_gelu=True), layer.output.dense.weight)
         tokens = graph.add_and_normalize(update, layer.output.dense.bias, tokens, layer.output.LayerNorm)
