@@ -1,6 +1,6 @@
-"""Notes a second, against transformers' stock token-classification pipeline. `--accuracy`: F1 by precision."""
+"""Notes a second, against transformers' stock token-classification pipeline."""
 
-import sys
+import argparse
 import tempfile
 from functools import partial
 from statistics import median
@@ -40,15 +40,17 @@ def speed() -> None:
     print(f"bundled model, whole job, {bundled.precision}: {whole:.1f} notes/s, {whole / xlm_r:.1f}x")
     with tempfile.TemporaryDirectory() as folder:
         bundled.model.tagger.save_pretrained(folder)
-        weights = AutoModelForTokenClassification.from_pretrained(folder, trust_remote_code=True)
-        stock = stock_rate(weights, AutoTokenizer.from_pretrained(folder, trust_remote_code=True), 10)
-        print(f"stock pipeline, the bundled tagger's weights: {stock:.2f} notes/s")
-        for name, nlp in {
-            "package": clinorm.load(folder),
-            "remote code": pipeline(model=folder, trust_remote_code=True),
-        }.items():
-            speed = rate(nlp, 60)
-            print(f"{name}, same weights, {nlp.precision}: {speed:.1f} notes/s, {speed / stock:.1f}x")
+        same_weights(folder, 10)
+
+
+def same_weights(folder: str, count: int) -> None:
+    weights = AutoModelForTokenClassification.from_pretrained(folder, trust_remote_code=True)
+    stock = stock_rate(weights, AutoTokenizer.from_pretrained(folder, trust_remote_code=True), count)
+    print(f"stock pipeline, the tagger's weights: {stock:.2f} notes/s")
+    pipelines = {"package": clinorm.load(folder), "remote code": pipeline(model=folder, trust_remote_code=True)}
+    for name, nlp in pipelines.items():
+        speed = rate(nlp, 6 * count)
+        print(f"{name}, same weights, {nlp.precision}: {speed:.1f} notes/s, {speed / stock:.1f}x")
 
 
 def accuracy() -> None:
@@ -59,4 +61,13 @@ def accuracy() -> None:
 
 
 if __name__ == "__main__":
-    accuracy() if "--accuracy" in sys.argv else speed()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tagger", help="time this folder's tagger, not the bundled model")
+    parser.add_argument("--accuracy", action="store_true", help="give the bundled tagger's F1 in each precision")
+    args = parser.parse_args()
+    if args.accuracy:
+        accuracy()
+    elif args.tagger:
+        same_weights(args.tagger, 4)
+    else:
+        speed()

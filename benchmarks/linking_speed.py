@@ -2,6 +2,7 @@
 
 import resource
 import tempfile
+from multiprocessing import get_context
 from pathlib import Path
 
 import faiss
@@ -49,8 +50,10 @@ def main(folder: Path) -> None:
     )
     ours = seconds(lambda: train_concept_vectors(head, vectors, labels, torch.arange(TERMS), args, 32, radam=False))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    dense = dense_epoch_seconds()
+    with get_context("spawn").Pool(1) as fresh:  # training has changed this process's allocator
+        dense = fresh.apply(dense_epoch_seconds)
     print(f"one WNT epoch, with mining: {ours:.0f} s in {peak:.1f} GB; dense {dense:.0f} s; {dense / ours:.0f}x")
+    print(f"dense, with clinorm's allocator settings: {dense_epoch_seconds():.0f} s")
 
     Linker.from_parts(encoder, head).save_pretrained(folder / "linker")
     encoder.save_pretrained(folder / "encoder")
