@@ -57,7 +57,7 @@ def main(work: Path) -> None:
     }
     mentions = load_mentions("symptemist-multilingual:test").rows
     texts, gold, languages = (np.array([row[key] for row in mentions]) for key in ("text", "code", "language"))
-    answers = {"TF-IDF, nearest term": tf_idf("hpo-snomed", TRAIN, texts.tolist())}
+    answers = {"TF-IDF, nearest term": tf_idf(load_concepts("hpo-snomed").rows, TRAIN, texts.tolist())}
     for name, folder in linkers.items():
         answers[name] = [link["code"] for link in clinorm.load(folder, threshold=0)(texts.tolist())]
     known = {concept["code"] for concept in load_concepts("open-concepts").rows}

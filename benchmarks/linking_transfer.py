@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import measuring  # noqa: F401
-from linking_runs import tf_idf, trained
+from linking_runs import accuracy, tf_idf, trained
 
 import clinorm
-from clinorm.datasets_builders.loading import load_mentions
+from clinorm.datasets_builders.loading import load_concepts, load_mentions
 from clinorm.modeling.records import Mention
 
 NO_PORTUGUESE = ["symptemist-multilingual:official_train@es,en,fr", "distemist-linking"]
@@ -20,11 +20,8 @@ NO_PORTUGUESE = ["symptemist-multilingual:official_train@es,en,fr", "distemist-l
 def compare(name: str, linker: Path, terminology: str, train: Sequence[str], mentions: Sequence[Mention]) -> None:
     texts = [mention["text"] for mention in mentions]
     ours = [link["code"] for link in clinorm.load(linker, threshold=0)(texts)]
-    scores = (
-        sum(code == mention["code"] for code, mention in zip(codes, mentions, strict=True)) / len(mentions)
-        for codes in (ours, tf_idf(terminology, train, texts))
-    )
-    print(f"| {name} |", " | ".join(f"{score:.3f}" for score in scores), "|")
+    baseline = tf_idf(load_concepts(terminology).rows, train, texts)
+    print(f"| {name} | {accuracy(ours, mentions):.3f} | {accuracy(baseline, mentions):.3f} |")
 
 
 def carry_over(encoder: Path) -> None:

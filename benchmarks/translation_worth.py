@@ -8,8 +8,7 @@ import sys
 from pathlib import Path
 
 from command_line import CLINORM
-from linking_accuracy import tf_idf
-from linking_transfer import accuracy
+from linking_runs import accuracy, tf_idf
 
 from clinorm.datasets_builders.loading import load_concepts, load_mentions
 from clinorm.formats.flat_tables import write_tsv
@@ -47,7 +46,7 @@ def main(work: Path) -> None:
         "t5-small": load_concepts(str(work / "hpo-fr")).rows,
         "official": french,
     }.items():
-        print(name, accuracy(tf_idf(concepts, [mention["text"] for mention in mentions]), mentions))
+        print(name, accuracy(tf_idf(concepts, [], [mention["text"] for mention in mentions]), mentions))
 
 
 if __name__ == "__main__":
