@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from command_line import CLINORM
 from measuring import notes, seconds
 from transformers import pipeline
 
@@ -24,7 +25,7 @@ TEXTS = notes("symptemist:test", 200)
 
 
 def command(*arguments: object) -> None:
-    subprocess.run([sys.executable, "-m", "clinorm", *map(str, arguments)], check=True, capture_output=True)
+    subprocess.run([*CLINORM, *map(str, arguments)], check=True, capture_output=True)
 
 
 def row(name: str, unit: str, small: int, prepare: Callable[[int], Callable[[], Any]]) -> None:

@@ -1,12 +1,12 @@
 """What the linking benchmarks share: training runs that are kept between calls, and the TF-IDF baseline."""
 
 import subprocess
-import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from command_line import CLINORM
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from clinorm.datasets_builders.loading import load_mentions
@@ -18,7 +18,7 @@ def trained(folder: Path, *arguments: object) -> Path:
     """`clinorm train`, unless `folder` holds its result."""
     if not folder.exists():
         command = ["train", *arguments, "--resume-from-checkpoint", "last", "--output-dir", folder]
-        subprocess.run([sys.executable, "-m", "clinorm", *map(str, command)], check=True)
+        subprocess.run([*CLINORM, *map(str, command)], check=True)
     return folder
 
 

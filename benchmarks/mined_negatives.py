@@ -32,7 +32,8 @@ def main(folder: Path) -> None:
         right = sum(head.codes[best] == term.code for best, term in zip(ranking.concepts[:, 0], held_out, strict=True))
         print(f"{name}: top-1 {right / len(held_out):.4f}", end=", ")
 
-    for name, run.options.negatives in {"mined": 32, "full softmax": 0}.items():
+    for name, negatives in {"mined": 32, "full softmax": 0}.items():
+        run.options.negatives = negatives
         print(f"{seconds(partial(score, name)):.0f} s")
 
 

@@ -10,9 +10,8 @@ from clinorm.modeling.modeling_composite import ClinormModel
 from clinorm.modeling.modeling_ensemble import ClinormEnsemble
 from clinorm.modeling.modeling_linker import Linker
 from clinorm.modeling.weights_8bit import pack, unpack
-from clinorm.runtime.acceleration import accelerate
 from clinorm.runtime.loading import load_as, load_model, span_finder_of
-from clinorm.training_scripts.train_tagger import score_tagger
+from clinorm.training_scripts.train_tagger import card_scores
 
 
 def build_ensemble(sources: Sequence[str], validation: Sequence[str]) -> ClinormEnsemble:
@@ -48,7 +47,4 @@ def _facts(model: Any) -> dict[str, Any]:
 
 
 def _scores(model: Any, corpora: Sequence[str]) -> list[dict[str, Any]]:
-    if not corpora:
-        return []
-    accelerate(model, "auto", model.device)
-    return score_tagger(model, [load_corpus(source) for source in corpora])
+    return card_scores(model, [load_corpus(source) for source in corpora])

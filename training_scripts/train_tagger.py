@@ -115,6 +115,13 @@ def score_tagger(model: SpanFinder, corpora: Sequence[Data[Document]]) -> list[d
     return results
 
 
+def card_scores(model: SpanFinder, corpora: Sequence[Data[Document]]) -> list[dict[str, Any]]:
+    """A finished model is scored as it will be run, which is also several times quicker."""
+    if corpora:
+        accelerate(model, "auto", model.device)
+    return score_tagger(model, corpora)
+
+
 def fit_tagger(run: Run[Any], data: TaggerData, apart: Sequence[set[str]] = ()) -> ClinormTagger:
     """Labels that any of `apart` separates never share a group."""
     options: TaggerOptions = run.options
@@ -147,9 +154,7 @@ def fit_tagger(run: Run[Any], data: TaggerData, apart: Sequence[set[str]] = ()) 
     with trimming:
         optimization = Optimization(options.radam, ("words.output", "decoders"), head_rate)
         PlannedTrainer(model, args, planned, batches.collate, score if data.validation else None, optimization).fit()
-    if data.validation:  # scored as it will be run, which is also several times quicker
-        accelerate(model, "auto", model.device)
-    model.config.card = card_facts(new.lineage, data.sources, score_tagger(model, data.validation))
+    model.config.card = card_facts(new.lineage, data.sources, card_scores(model, data.validation))
     return model  # type: ignore[no-any-return]
 
 
