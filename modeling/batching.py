@@ -7,10 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+CPU_BATCH_TOKENS = 512  # few enough for a transformer layer's activations to stay in cache
 
-def batch_tokens(device: torch.device) -> int:
-    """On a CPU, few enough for a layer's activations to stay in cache."""
-    return 512 if device.type == "cpu" else 32_768
+
+def batch_tokens(device: torch.device, on_cpu: int = CPU_BATCH_TOKENS) -> int:
+    return on_cpu if device.type == "cpu" else 32_768
 
 
 def length_batches(lengths: Sequence[int], budget: int) -> list[list[int]]:

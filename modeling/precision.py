@@ -5,6 +5,7 @@ from torch import nn
 
 from .backbone import Backbone
 from .errors import InputError
+from .words_bilstm import BiLSTMWords
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -15,12 +16,12 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 def set_precision(model: nn.Module, precision: str, device: torch.device) -> str:
-    """Run `model`'s transformers in "fp32" or "bf16"; "auto" picks by the hardware. Returns the choice."""
+    """Run `model`'s transformers and LSTMs in "fp32" or "bf16"; "auto" picks by the hardware. Returns the choice."""
     if precision == "auto":
         precision = "bf16" if has_bfloat16(device) else "fp32"
     if precision not in ("fp32", "bf16"):
         raise InputError(f"unknown precision {precision!r}: choose auto, fp32 or bf16, or int8 with `clinorm.load`")
     for module in model.modules():
-        if isinstance(module, Backbone):
+        if isinstance(module, Backbone | BiLSTMWords):
             module.runtime = module.bfloat16_runtime() if precision == "bf16" else None
     return precision

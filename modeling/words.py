@@ -5,9 +5,13 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor, nn
 
+from .batching import CPU_BATCH_TOKENS
+
 
 class WordEncoder(nn.Module):
     """`forward` takes `featurize`'s output and gives (sentences, words, tags) scores."""
+
+    cpu_batch = CPU_BATCH_TOKENS
 
     def featurize(self, sentences: Sequence[Sequence[str]]) -> dict[str, Tensor]:
         raise NotImplementedError

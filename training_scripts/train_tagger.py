@@ -132,7 +132,9 @@ def fit_tagger(run: Run[Any], data: TaggerData, apart: Sequence[set[str]] = ()) 
     set_seed(run.given.get("seed", 42))
     notes = merge_corpora((corpus.data.rows, corpus.labels, corpus.share) for corpus in corpora)
     sentences = to_sentences(notes, options.max_words)
-    unlabelled = _words(data.unlabelled, options.max_words) if options.vocabulary_size or options.word_vectors else []
+    # A note that a teacher labelled is among the sentences already, and its rare words must not count twice.
+    others = (note for corpus in data.unlabelled for note in corpus.rows if note["text"] not in notes)
+    unlabelled = _words(others, options.max_words) if options.vocabulary_size or options.word_vectors else []
     new = new_tagger(options, groups, options.auxiliary_labels, [item.words for item in sentences], unlabelled)
     model, args = new.model, run.arguments(**new.defaults)
     batches = TaggingBatches(model, sentences, args.per_device_train_batch_size, options.easy_share, options.swap_share)
@@ -143,11 +145,10 @@ def fit_tagger(run: Run[Any], data: TaggerData, apart: Sequence[set[str]] = ()) 
         return {f"{item['dataset']}_f1": item["metrics"]["f1"] for item in score_tagger(model, data.validation)}
 
     trimming: Any = nullcontext()
-    if options.architecture == "transformer":
+    if model.config.architecture == "transformer":
         backbone = model.words.backbone
-        words = set(
-            chain.from_iterable([item.words for item in sentences] + _words(data.validation, options.max_words))
-        )
+        scored = _words((note for corpus in data.validation for note in corpus.rows), options.max_words)
+        words = set(chain.from_iterable([item.words for item in sentences] + scored))
         ids = chain.from_iterable(model.words.pieces([word])[0] for word in words)
         trimming = only_rows_in_use(backbone.model, chain(ids, backbone.prefix, backbone.suffix, [backbone.pad_id]))
     head_rate = max(options.head_learning_rate, args.learning_rate)
@@ -158,8 +159,8 @@ def fit_tagger(run: Run[Any], data: TaggerData, apart: Sequence[set[str]] = ()) 
     return model  # type: ignore[no-any-return]
 
 
-def _words(corpora: Iterable[Data[Document]], max_words: int) -> list[list[str]]:
-    return [part.words for corpus in corpora for note in corpus.rows for part in segment(note["text"], max_words)]
+def _words(notes: Iterable[Document], max_words: int) -> list[list[str]]:
+    return [part.words for note in notes for part in segment(note["text"], max_words)]
 
 
 def main(argv: Sequence[str]) -> None:

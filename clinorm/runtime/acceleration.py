@@ -10,6 +10,7 @@ from clinorm.modeling.concept_head import ConceptHead
 from clinorm.modeling.concept_search import Shortlist, exact_shortlist
 from clinorm.modeling.errors import InputError
 from clinorm.modeling.precision import set_precision
+from clinorm.modeling.words_bilstm import BiLSTMWords
 from clinorm.runtime.int8 import checked_runtime, has_vnni, int8_shortlist
 
 _FEW_ROWS = 2000
@@ -31,6 +32,8 @@ def accelerate(model: nn.Module, precision: str, device: torch.device) -> str:
             if module.runtime is None and precision == "int8":
                 raise InputError("this model does not agree with fp32 in int8: choose auto, bf16 or fp32")
             used.add("int8" if module.runtime else set_precision(module, precision, device))
+        elif isinstance(module, BiLSTMWords):
+            used.add(set_precision(module, "auto" if wants_int8 else precision, device))
         elif isinstance(module, ConceptHead):
             by_term = module.settings.vector_for_each == "term"
             uses_faiss = by_term and not wants_int8 and device.type == "cpu" and find_spec("faiss")

@@ -5,3 +5,4 @@ scheme: bioes-v
 max_words: 75
 word_size: 40
 character_size: 0
+bf16: false

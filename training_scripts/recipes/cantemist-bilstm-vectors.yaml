@@ -8,3 +8,4 @@ exclude: ["cantemist:test"]
 word_vectors: train
 word_size: 300
 character_size: 0
+bf16: false

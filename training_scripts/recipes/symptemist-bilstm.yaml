@@ -5,3 +5,4 @@ unlabelled: ["cantemist:background"]
 exclude: ["symptemist:test"]
 word_vectors: train
 word_size: 300
+bf16: false
