@@ -56,10 +56,27 @@ class TaggerConfig(ClinormConfig):
 
 
 class EnsembleConfig(ClinormConfig):
+    """By `method` "vote", a span needs more than half of the `weights`, which by default are equal.
+
+    By "average", it needs a mean probability over `min_score`, and no likelier span of its label may overlap it.
+    """
+
     model_type = "clinorm-ensemble"
 
-    def __init__(self, members: list[dict[str, Any]] | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        members: list[dict[str, Any]] | None = None,
+        method: str = "vote",
+        weights: list[float] | None = None,
+        min_score: float = 0.5,
+        **kwargs: Any,
+    ) -> None:
+        if method not in ("vote", "average"):
+            raise InputError(f"unknown ensemble method {method!r}: choose vote or average")
         self.members = members or []
+        self.method = method
+        self.weights = weights or []
+        self.min_score = min_score
         super().__init__(**kwargs)
 
 

@@ -19,6 +19,7 @@ from .configuration_clinorm import (
     WNTSoftmaxConfig,
 )
 from .crf import CRF
+from .decoding import best_spans
 from .errors import InputError
 from .hashing import stable_hash
 from .modeling_composite import ClinormModel

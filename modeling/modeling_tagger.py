@@ -6,7 +6,6 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from transformers.modeling_outputs import TokenClassifierOutput
@@ -15,6 +14,7 @@ from .assertion import ASSERTION_LABELS, to_entities
 from .batching import batch_tokens, length_batches, length_mask, pad_rows
 from .configuration_clinorm import TaggerConfig
 from .crf import CRF
+from .decoding import Decoding, best_spans, probable_spans
 from .errors import InputError
 from .pretrained import ClinormPreTrainedModel
 from .records import Entity, Span
@@ -53,6 +53,10 @@ class SpanFinder(ClinormPreTrainedModel):
 
     def find_spans(self, texts: Sequence[str]) -> list[list[Span]]:
         """Each text's character spans in reading order, cues and scopes included."""
+        raise NotImplementedError
+
+    def possible_spans(self, texts: Sequence[str]) -> list[list[Span]]:
+        """Each text's spans that have any fair chance, rivals included, with their probabilities as scores."""
         raise NotImplementedError
 
     def annotate(self, texts: Sequence[str]) -> list[list[Entity]]:
@@ -121,12 +125,23 @@ class ClinormTagger(SpanFinder):
         stock_tags = self.config.label2id or {}
         return torch.stack([torch.stack(odds[tag]).logsumexp(0) for tag in stock_tags], dim=2)
 
-    @torch.inference_mode()
     def find_spans(self, texts: Sequence[str]) -> list[list[Span]]:
+        least = self.config.min_score
+        # A doubtful scope is kept: its edges are what is in doubt, and without it a denial is lost.
+        return [
+            [span for span in spans if span.score >= least or span.label in ASSERTION_LABELS]
+            for spans in self._spans(texts, best_spans)
+        ]
+
+    def possible_spans(self, texts: Sequence[str]) -> list[list[Span]]:
+        return self._spans(texts, probable_spans)
+
+    @torch.inference_mode()
+    def _spans(self, texts: Sequence[str], decoding: Decoding) -> list[list[Span]]:
         notes = [segment(text, self.config.max_words) for text in texts]
         # Templates and copied paragraphs repeat, so each distinct sentence is tagged once.
         sentences = list(dict.fromkeys(tuple(part.words) for note in notes for part in note))
-        found = dict(zip(sentences, self._decode(self._word_scores(sentences)), strict=True))
+        found = dict(zip(sentences, self._decode(self._word_scores(sentences), decoding), strict=True))
         results = []
         for note in notes:
             spans: list[Span] = []
@@ -140,7 +155,8 @@ class ClinormTagger(SpanFinder):
 
     def _word_scores(self, sentences: Sequence[Sequence[str]]) -> list[Tensor]:
         """Each sentence's (words, tags of all groups) scores."""
-        batches = length_batches([self.words.cost(words) for words in sentences], batch_tokens(self.device))
+        budget = batch_tokens(self.device, self.words.cpu_batch)
+        batches = length_batches([self.words.cost(words) for words in sentences], budget)
         scores: dict[int, Tensor] = {}
         for start in range(0, len(batches), _BATCHES_AT_ONCE):
             group = batches[start : start + _BATCHES_AT_ONCE]
@@ -150,8 +166,8 @@ class ClinormTagger(SpanFinder):
                     scores[index] = row[: len(sentences[index])]
         return [scores[index] for index in range(len(sentences))]
 
-    def _decode(self, scores: list[Tensor]) -> list[list[Span]]:
-        """Each sentence's word spans. A span's score is the probability of its least certain tag."""
+    def _decode(self, scores: list[Tensor], decoding: Decoding) -> list[list[Span]]:
+        """Each sentence's word spans."""
         spans: list[list[Span]] = [[] for _ in scores]
         lengths = [len(sentence) for sentence in scores]
         labels = set(self.labels)
@@ -161,21 +177,9 @@ class ClinormTagger(SpanFinder):
             for scheme, columns, decoder in self._groups():
                 if labels.isdisjoint(scheme.labels):
                     continue
-                tags = decoder.viterbi(padded[..., columns], mask)
-                rows = tags.any(1).nonzero()[:, 0]
-                if not len(rows):
-                    continue
-                marginals = decoder.marginals(padded[rows][..., columns], mask[rows])
-                certainty = marginals.gather(2, tags[rows, :, None]).flatten().numpy()
-                # One long sequence, with an O after each sentence.
-                width = tags.shape[1] + 1
-                owners = np.asarray(batch)[rows.numpy()].tolist()
-                for start, end, label, _ in scheme.decode(nn.functional.pad(tags[rows], (0, 1)).flatten().numpy()):
-                    row, first = divmod(start, width)
-                    score = float(certainty[start - row : end - row].min())
-                    # A doubtful scope is kept: its edges are what is in doubt, and without it a denial is lost.
-                    if label in labels and (score >= self.config.min_score or label in ASSERTION_LABELS):
-                        spans[owners[row]].append(Span(first, first + end - start, label, score))
+                for row, span in decoding(scheme, decoder, padded[..., columns], mask):
+                    if span.label in labels:
+                        spans[batch[row]].append(span)
         return spans
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:  # type: ignore[override]

@@ -29,9 +29,9 @@ class TagScheme:
             return np.isin(prefixes, list(letters))
 
         # (previous, next): whether both words belong to one entity, and whether the pair can occur at all.
-        self._continues = among("BIV")[:, None] & among("IEV") & (tag_labels[:, None] == tag_labels)
+        self.continues = among("BIV")[:, None] & among("IEV") & (tag_labels[:, None] == tag_labels)
         may_end = among("OBI" if name == "iob" else "OESV")
-        self.allowed: NDArray[np.bool_] = self._continues | (may_end[:, None] & among("OBSV"))
+        self.allowed: NDArray[np.bool_] = self.continues | (may_end[:, None] & among("OBSV"))
         self._nested = among("V")
 
     def encode(self, spans: Iterable[Span], length: int) -> NDArray[np.int64]:
@@ -57,7 +57,7 @@ class TagScheme:
 
     def decode(self, tags: NDArray[np.int64]) -> list[Span]:
         """The spans of a valid tag sequence, outer ones before those nested in them."""
-        continues = self._continues[tags[:-1], tags[1:]]
+        continues = self.continues[tags[:-1], tags[1:]]
         nested = self._nested[tags]
         ranges = _runs(tags != OUTSIDE, continues) | _runs(nested, continues & nested[:-1] & nested[1:])
         ordered = sorted(ranges, key=lambda run: (run[0], -run[1]))

@@ -1,3 +1,4 @@
+from collections import Counter
 from itertools import product
 
 import numpy as np
@@ -7,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clinorm.modeling.crf import CRF
+from clinorm.modeling.decoding import probable_spans
 from clinorm.modeling.records import Span
 from clinorm.modeling.tag_schemes import PREFIXES, TagScheme
 
@@ -38,6 +40,29 @@ def test_partition_marginals_and_viterbi_match_enumeration(name):
         assert crf.marginals(emissions, mask)[row, :length].numpy() == pytest.approx(marginals, abs=1e-4)
         assert best[row].tolist() == [*paths[scores.argmax()], *[0] * (4 - length)]
         assert crf.path_score(emissions, best, mask)[row].item() == pytest.approx(scores.max(), abs=1e-4)
+
+
+@pytest.mark.parametrize("name", PREFIXES)
+def test_span_probabilities_match_enumeration(name):
+    torch.manual_seed(1)
+    scheme = TagScheme(name, "AB")
+    crf = CRF(scheme.allowed).requires_grad_(False)
+    crf.weights.normal_()
+    lengths, size = [4, 1, 3], len(scheme.tags)
+    emissions = torch.randn(3, 4, size) * 2
+    mask = torch.arange(4) < torch.tensor(lengths)[:, None]
+    expected = Counter()
+    for row, length in enumerate(lengths):
+        paths = torch.tensor([path for path in product(range(size), repeat=length) if is_valid(scheme, path)])
+        copies = emissions[row, :length].expand(len(paths), -1, -1)
+        chances = crf.path_score(copies, paths, torch.ones_like(paths, dtype=torch.bool)).softmax(0)
+        for path, chance in zip(paths.numpy(), chances.tolist(), strict=True):
+            spans = scheme.decode(path)
+            for index, span in enumerate(spans):
+                if all(span.start >= outer.end for outer in spans[:index]):
+                    expected[row, *span[:3]] += chance
+    found = {(row, *span[:3]): span.score for row, span in probable_spans(scheme, crf, emissions, mask)}
+    assert found == pytest.approx({key: chance for key, chance in expected.items() if chance > 0.01}, abs=1e-5)
 
 
 @pytest.mark.parametrize("name", PREFIXES)

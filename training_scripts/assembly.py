@@ -14,9 +14,9 @@ from clinorm.runtime.loading import load_as, load_model, span_finder_of
 from clinorm.training_scripts.train_tagger import card_scores
 
 
-def build_ensemble(sources: Sequence[str], validation: Sequence[str]) -> ClinormEnsemble:
+def build_ensemble(sources: Sequence[str], validation: Sequence[str], **settings: Any) -> ClinormEnsemble:
     members = [span_finder_of(load_model(source), source) for source in sources]
-    ensemble = ClinormEnsemble.from_members(members)
+    ensemble = ClinormEnsemble.from_members(members, **settings)
     ensemble.config.card = {**merge_facts(map(_facts, members)), "results": _scores(ensemble, validation)}
     return ensemble
 

@@ -1,6 +1,7 @@
 """The commands that make models: `clinorm train`, `ensemble` and `assemble`."""
 
 import importlib
+import math
 from typing import Annotated
 
 import typer
@@ -32,18 +33,26 @@ for _name, _help in _FAMILIES.items():
 def ensemble(
     taggers: Annotated[list[str], typer.Argument(help="Two or more taggers: folders or Hub ids.")],
     output_dir: common.OutputDir,
+    method: Annotated[str, typer.Option(help="vote: by majority. average: by the spans' mean probability.")] = "vote",
+    weight: Annotated[list[float] | None, typer.Option(help="Once for each tagger. By default equal.")] = None,
+    min_score: Annotated[float | None, typer.Option(help="average: the probability to pass. By default 0.5.")] = None,
     validation: Annotated[list[str] | None, typer.Option(help="A corpus to score on, for the card.")] = None,
 ) -> None:
-    """Save taggers as one model that takes their majority vote."""
+    """Save taggers as one model that votes, or averages their probabilities."""
     from clinorm.formats.atomic import check_free
     from clinorm.training_scripts.assembly import build_ensemble
     from clinorm.training_scripts.finishing import finish
 
     if len(taggers) < 2:
         raise InputError("an ensemble needs at least two taggers")
+    if weight and (len(weight) != len(taggers) or not all(0 < value < math.inf for value in weight)):
+        raise InputError(f"pass --weight, a number over 0, once for each of the {len(taggers)} taggers")
+    if min_score is not None and (method != "average" or not 0 <= min_score < 1):
+        raise InputError("--min-score goes with --method average, and is at least 0 and under 1")
+    cut = {} if min_score is None else {"min_score": min_score}
     common.quiet_transformers()
     check_free(output_dir)
-    finish(build_ensemble(taggers, validation or []), output_dir)
+    finish(build_ensemble(taggers, validation or [], method=method, weights=weight, **cut), output_dir)
 
 
 def assemble(
