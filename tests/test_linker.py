@@ -117,6 +117,15 @@ def test_a_twin_encoder_sets_the_probabilities_and_is_not_kept(train, model, tmp
     assert torch.equal(both.head.space.center, alone.head.space.center)
 
 
+def test_validation_mentions_are_learned_only_when_asked_and_after_calibration(train, tmp_path):
+    held_out = ["--validation", write_terms(tmp_path / "held.tsv", [("zumbido raro", "S9")], "text\tcode")]
+    unseen, _ = train(TERMS, *held_out, name="unseen")
+    learned, _ = train(TERMS, *held_out, "--learn-validation", name="learned")
+    assert "S9" not in codes(unseen("zumbido raro"))
+    assert codes(learned("zumbido raro"))[0] == "S9"
+    assert learned.model.config.card["results"] == unseen.model.config.card["results"]
+
+
 def test_odd_rows_are_counted_and_no_mention_is_kept(train, tmp_path):
     rows = [
         ("calentura secreta", "S1"),

@@ -5,6 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import torch
 from torch import Tensor, nn
@@ -15,6 +16,7 @@ from clinorm.datasets_builders.loading import load_mentions
 from clinorm.model_cards.facts import card_facts, result
 from clinorm.modeling.calibration import PRIOR
 from clinorm.modeling.concept_head import ConceptHead, HeadSettings, term_keys
+from clinorm.modeling.errors import InputError
 from clinorm.modeling.modeling_linker import Linker
 from clinorm.modeling.records import preferred_names
 from clinorm.runtime.acceleration import accelerate, best_device
@@ -45,7 +47,8 @@ _TERMS_A_STEP = 8192
 class LinkerOptions(LinkingOptions):
     """Train a linker."""
 
-    validation: str | None = option(None, "Mentions to calibrate on, never learned. By default drawn from the data.")
+    validation: str | None = option(None, "Mentions to calibrate on. By default drawn from the data.")
+    learn_validation: bool = option(False, "Once calibrated and scored on --validation, learn those mentions too.")
     calibration_encoder: str | None = option(
         None, "If --encoder learned everything: its twin, trained with a hold-out."
     )
@@ -156,13 +159,17 @@ def fit_linker(run: Run[LinkerOptions]) -> Linker:
     row_counts = data.report_rows()
     concepts, sources = data.concepts, [source.rows for source in data.mentions]
     terms = concept_terms(concepts)
-    everything = terms + mention_terms((row for source in sources for row in source), {term.code for term in terms})
     validation = load_mentions(options.validation) if options.validation else None
+    late = [validation] if validation and options.learn_validation else []
+    all_sources = sources + [source.rows for source in late]
+    everything = terms + mention_terms(chain.from_iterable(all_sources), {term.code for term in terms})
     if options.split == "open-world":
         learned, queries = open_world_split(
             terms, sources, validation.rows if validation else [], options.hold_out_codes
         )
     else:
+        if late:
+            raise InputError("--split stratified is not refitted, so it cannot take --learn-validation")
         learned, queries = (everything, as_queries(validation.rows)) if validation else stratified_split(terms, sources)
         everything = learned
     tags = {row["code"]: tag for row in concepts if options.semantic_tags and (tag := row.get("semantic_tag"))}
@@ -191,7 +198,7 @@ def fit_linker(run: Run[LinkerOptions]) -> Linker:
         if options.calibration_encoder:
             fitter = HeadFitter(run, options.encoder, tags, entries)
         head = fitter.fit(kind, everything, final=True)
-        head.popularity = _popularity(head, counts)
+        head.popularity = _popularity(head, code_counts(all_sources))
         head.settings.calibration, head.settings.threshold = fitted.calibration, fitted.threshold
     head.settings.system = options.system or next((source.system for source in data.sources if source.system), None)
     head.names = preferred_names(concepts) if options.keep_names else {}
@@ -199,7 +206,8 @@ def fit_linker(run: Run[LinkerOptions]) -> Linker:
     linker = Linker.from_parts(fitter.encoder.cpu(), head)
     name = validation.name if validation else "held-out training data"
     results = [result("text-classification", name, scores[kind])] if scores else []
-    linker.config.card = {**card_facts(fitter.encoder.config.card, data.sources, results), "row_counts": row_counts}
+    facts = card_facts(fitter.encoder.config.card, [*data.sources, *late], results)
+    linker.config.card = {**facts, "row_counts": row_counts}
     return linker
 
 
