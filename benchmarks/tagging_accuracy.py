@@ -10,8 +10,7 @@ import numpy as np
 
 import clinorm
 from clinorm.datasets_builders.loading import load_documents
-from clinorm.metrics.notes import bootstrap, score_notes
-from clinorm.metrics.scores import precision_recall_f1
+from clinorm.metrics.notes import f1_with_interval, score_notes
 from clinorm.modeling.assertion import ASSERTION_LABELS, to_entities
 from clinorm.modeling.modeling_tagger import in_reading_order
 from clinorm.modeling.records import Document, Entity, Span
@@ -41,8 +40,7 @@ def negated_symptoms(gold: list[Document], found: list[list[Entity]]) -> dict[st
         answers = to_entities(document["text"], in_reading_order(spans), {"SINTOMA", *ASSERTION_LABELS})
         pairs += [[item["assertion"] == "negated" for item in pair] for pair in zip(answers, symptoms, strict=True)]
     rows = np.array([(real and said, said, real) for real, said in pairs])
-    interval = bootstrap("f1", rows, lambda sample: precision_recall_f1(*sample.sum(0))["f1"])
-    return {"symptoms": len(rows), **precision_recall_f1(*rows.sum(0).tolist()), **interval}
+    return {"symptoms": len(rows), **f1_with_interval(rows)}
 
 
 def main() -> None:

@@ -86,7 +86,11 @@ def _only(entities: Sequence[Entity], labels: Sequence[str]) -> list[Entity]:
 
 
 def _with_interval(answers: list[list[Entity]], guesses: list[list[Entity]], with_code: bool) -> dict[str, float]:
-    counts = np.array([span_counts(*note, with_code) for note in zip(answers, guesses, strict=True)])
+    return f1_with_interval(np.array([span_counts(*note, with_code) for note in zip(answers, guesses, strict=True)]))
+
+
+def f1_with_interval(counts: Any) -> dict[str, float]:
+    """`counts` has a row of right, predicted and gold items for each unit that is resampled."""
     interval = bootstrap("f1", counts, lambda sample: precision_recall_f1(*sample.sum(0))["f1"])
     return precision_recall_f1(*counts.sum(0).tolist()) | interval
 
@@ -111,8 +115,8 @@ def _tag_scores(
 ) -> Report:
     """Scores for each tag, over all tags but O, and over the words inside each label's spans."""
     confusion = np.zeros((len(scheme.tags),) * 2, dtype=np.int64)
-    words = {label: np.zeros(3, dtype=np.int64) for label in scheme.labels}
-    for text, *sides in zip(texts, answers, guesses, strict=True):
+    words = {label: np.zeros((len(texts), 3), dtype=np.int64) for label in scheme.labels}
+    for note, (text, *sides) in enumerate(zip(texts, answers, guesses, strict=True)):
         if parts := segment(text, MAX_NOTE_CHARACTERS):
             offsets = np.concatenate([part.offsets for part in parts])
             gold, guess = (word_spans(offsets, map(_span, side)) for side in sides)
@@ -122,10 +126,10 @@ def _tag_scores(
                     {word for span in side if span.label == label for word in range(span.start, span.end)}
                     for side in (gold, guess)
                 )
-                counts += (len(real & said), len(said), len(real))
+                counts[note] = (len(real & said), len(said), len(real))
     tags = np.stack([confusion.diagonal(), confusion.sum(0), confusion.sum(1)], axis=1)
     report: Report = {"tags": precision_recall_f1(*np.delete(tags, OUTSIDE, axis=0).sum(0).tolist())}
     report |= {
         f"tag {tag}": precision_recall_f1(*row) for tag, row in zip(scheme.tags[1:], tags[1:].tolist(), strict=True)
     }
-    return report | {f"words of {label}": precision_recall_f1(*counts.tolist()) for label, counts in words.items()}
+    return report | {f"words of {label}": f1_with_interval(counts) for label, counts in words.items()}
