@@ -39,8 +39,12 @@ def speed() -> None:
     print(f"stock pipeline, XLM-R base, tagging alone: {xlm_r:.2f} notes/s")
     print(f"bundled model, whole job, {bundled.precision}: {whole:.1f} notes/s, {whole / xlm_r:.1f}x")
     with tempfile.TemporaryDirectory() as folder:
-        bundled.model.tagger.save_pretrained(folder)
-        same_weights(folder, 10)
+        bundled.save_pretrained(folder)
+        remote = pipeline(model=folder, trust_remote_code=True)
+        others = {"remote code": remote, "package": clinorm.load(precision="fp32")}
+        for name, nlp in others.items():
+            speed = rate(nlp, 150)
+            print(f"bundled model, whole job, {name}, {nlp.precision}: {speed:.1f} notes/s, {speed / xlm_r:.1f}x")
 
 
 def same_weights(folder: str, count: int) -> None:
@@ -54,15 +58,15 @@ def same_weights(folder: str, count: int) -> None:
 
 
 def accuracy() -> None:
-    corpora = [load_documents(f"{name}:validation") for name in ("cantemist", "symptemist")]
-    for precision in ("int8", "bf16", "fp32"):
+    corpora = [load_documents(f"{name}:test") for name in ("cantemist", "symptemist")]
+    for precision in ("bf16", "fp32"):
         scores = score_tagger(clinorm.load(precision=precision).model.tagger, corpora)
         print(precision, {item["dataset"]: item["metrics"]["f1"] for item in scores})
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tagger", help="time this folder's tagger, not the bundled model")
+    parser.add_argument("--tagger", help="time this folder's transformer tagger, not the bundled model")
     parser.add_argument("--accuracy", action="store_true", help="give the bundled tagger's F1 in each precision")
     args = parser.parse_args()
     if args.accuracy:

@@ -1,4 +1,4 @@
-"""Linking on the test mentions: what each step adds, the paper's figures, and the full scores of the last steps.
+"""Linking on the test mentions: what each step adds, the paper's figures, and the bundled linkers' full scores.
 
 python benchmarks/linking_accuracy.py WORK_FOLDER
 """
@@ -17,6 +17,7 @@ import clinorm
 from clinorm.datasets_builders.loading import load_concepts, load_mentions
 from clinorm.metrics.mentions import score_mentions
 from clinorm.modeling.records import Mention
+from clinorm.runtime.pipeline import load_pipeline
 
 LANGUAGES = ["es", "en", "fr", "pt"]
 TRAIN = ["symptemist-multilingual:official_train", "distemist-linking"]
@@ -45,21 +46,17 @@ def bars(series: dict[str, Any], label: str, path: Path) -> None:
 def main(work: Path) -> None:
     if not (encoder := work / "encoder").exists():
         clinorm.load(label="SINTOMA").model.encoder.save_pretrained(encoder)
-    refit = trained(work / "encoder-refit", "encoder", "encoder-refit", "--encoder", encoder)
-    twins = ["--encoder", refit, "--calibration-encoder", encoder]
-    snomed = trained(work / "snomed-refit", "linker", "bundled-snomed", *twins)
-    icdo = trained(work / "icdo-refit", "linker", "bundled-icdo", "--encoder", refit)
     linkers = {
         "MiniLM, nearest term": trained(work / "nearest-minilm", "linker", *NEAREST, "--encoder", MINILM),
-        "Self-aligned, nearest term": trained(work / "nearest-aligned", "linker", *NEAREST, "--encoder", refit),
-        "Self-aligned, paper's WNT": trained(work / "paper-wnt", "linker", *PAPER, "--encoder", refit),
-        "Self-aligned, our WNT": snomed,
+        "Self-aligned, nearest term": trained(work / "nearest-aligned", "linker", *NEAREST, "--encoder", encoder),
+        "Self-aligned, paper's WNT": trained(work / "paper-wnt", "linker", *PAPER, "--encoder", encoder),
+        "Self-aligned, our WNT": None,  # the bundled linker
     }
     mentions = load_mentions("symptemist-multilingual:test").rows
     texts, gold, languages = (np.array([row[key] for row in mentions]) for key in ("text", "code", "language"))
     answers = {"TF-IDF, nearest term": tf_idf(load_concepts("hpo-snomed").rows, TRAIN, texts.tolist())}
     for name, folder in linkers.items():
-        answers[name] = [link["code"] for link in clinorm.load(folder, threshold=0)(texts.tolist())]
+        answers[name] = [link["code"] for link in load_pipeline(folder, linker=True, threshold=0)(texts.tolist())]
     known = {concept["code"] for concept in load_concepts("open-concepts").rows}
     answers["Ceiling"] = [code if code in known else "" for code in gold]
     scores = {}
@@ -72,10 +69,8 @@ def main(work: Path) -> None:
     gains = {name: 100 * (values / nearest - 1) for name, values in scores.items() if "WNT" in name}
     bars(gains, "Gain over the nearest term (%)", images / "linking-gain.png")
 
-    morphologies = [load_mentions(f"cantemist-linking:{split}").rows for split in ("test", "train")]
+    morphologies = [load_mentions(f"cantemist-linking:{split}").rows for split in ("test", "train+validation")]
     print("| Linker |", " | ".join(COLUMNS), "|")
-    report("refit", clinorm.load(snomed), mentions)
-    report("refit, CANTEMIST", clinorm.load(icdo), *morphologies)
     report("bundled, CANTEMIST", clinorm.load(label="MORFOLOGIA_NEOPLASIA"), *morphologies)
     for precision in ("auto", "fp32"):
         report("bundled", clinorm.load(label="SINTOMA", precision=precision), mentions)

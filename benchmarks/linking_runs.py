@@ -1,25 +1,21 @@
 """What the linking benchmarks share: training runs that are kept between calls, and the TF-IDF baseline."""
 
-import subprocess
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from command_line import CLINORM
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from clinorm.datasets_builders.loading import load_mentions
 from clinorm.modeling.records import Concept, Mention
+from clinorm.training_scripts.build_bundled import made
 from clinorm.training_scripts.linking_data import concept_terms, mention_terms
 
 
 def trained(folder: Path, *arguments: object) -> Path:
     """`clinorm train`, unless `folder` holds its result."""
-    if not folder.exists():
-        command = ["train", *arguments, "--resume-from-checkpoint", "last", "--output-dir", folder]
-        subprocess.run([*CLINORM, *map(str, command)], check=True)
-    return folder
+    return made(folder, "train", *arguments)
 
 
 def accuracy(codes: Sequence[str], mentions: Sequence[Mention]) -> float:

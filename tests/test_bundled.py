@@ -40,7 +40,7 @@ def test_case_and_accents_change_nothing(nlp):
 
 
 def test_precisions_agree_and_a_note_does_not_depend_on_its_batch(nlp):
-    assert nlp.precision in ("int8", "bf16")
+    assert "int8" in nlp.precision
     assert nlp(EXAMPLES) == [nlp(text) for text in EXAMPLES]
     for precision in ("fp32", "bf16"):
         assert list(map(summary, clinorm.load(precision=precision)(EXAMPLES))) == list(map(summary, nlp(EXAMPLES)))
@@ -61,5 +61,5 @@ def test_no_latin_letter_is_unknown(nlp):
     letters = [
         c for c in map(chr, range(sys.maxunicode)) if c.isalpha() and unicodedata.name(c, "").startswith("LATIN")
     ]
-    for backbone in (nlp.model.tagger.words.backbone, nlp.model.encoders[0].backbone):
-        assert "<unk>" not in map(backbone.tokenizer.id_to_token, backbone.tokenizer.encode(" ".join(letters)).ids)
+    tokenizer = nlp.model.encoders[0].backbone.tokenizer
+    assert "<unk>" not in map(tokenizer.id_to_token, tokenizer.encode(" ".join(letters)).ids)

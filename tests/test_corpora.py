@@ -36,28 +36,24 @@ def test_the_open_concept_set_holds_two_thirds_of_the_test_codes():
     assert sum(mention["code"] in codes for mention in mentions) / len(mentions) == pytest.approx(0.66, abs=0.01)
 
 
-@pytest.mark.parametrize(("name", "floor"), [("cantemist", 0.83), ("symptemist", 0.65)])
-def test_bundled_tagging_on_validation_notes(name, floor, tmp_path):
+@pytest.mark.parametrize(("name", "floor"), [("cantemist", 0.85), ("symptemist", 0.71)])
+def test_bundled_tagging_on_test_notes(name, floor, tmp_path):
     run("dataset", name, "--output", tmp_path / "data")
-    run("annotate", tmp_path / "data/validation.parquet", "--output", tmp_path / "out.jsonl")
-    assert (
-        json.loads(run("evaluate", f"{name}:validation", tmp_path / "out.jsonl", "--json").out)["spans"]["f1"] >= floor
-    )
+    run("annotate", tmp_path / "data/test.parquet", "--output", tmp_path / "out.jsonl")
+    assert json.loads(run("evaluate", f"{name}:test", tmp_path / "out.jsonl", "--json").out)["spans"]["f1"] >= floor
 
 
 def test_bundled_linking_of_gold_spans(tmp_path):
     run("dataset", "cantemist-linking", "--output", tmp_path / "data")
     run(
         "link",
-        tmp_path / "data/es/validation.parquet",
+        tmp_path / "data/es/test.parquet",
         "--label",
         "MORFOLOGIA_NEOPLASIA",
         "--output",
         tmp_path / "out.jsonl",
     )
     assert (
-        json.loads(run("evaluate", "cantemist-linking:validation", tmp_path / "out.jsonl", "--json").out)["all"][
-            "top_1"
-        ]
-        >= 0.86
+        json.loads(run("evaluate", "cantemist-linking:test", tmp_path / "out.jsonl", "--json").out)["all"]["top_1"]
+        >= 0.91
     )

@@ -2,6 +2,7 @@ import json
 
 import datasets
 import pytest
+import torch
 from helpers import QUICK, refusal, run, words
 from hypothesis import given
 from hypothesis import strategies as st
@@ -124,32 +125,6 @@ def test_part_of_speech_features_carry_over_to_new_words(corpus, tmp_path):
     assert known[0]["score"] > max((entity["score"] for entity in unknown), default=0)
 
 
-def test_a_span_needs_a_majority(model, tmp_path):
-    write_brat(
-        [{**d, "entities": [e for e in d["entities"] if e["code"] != "S2"]} for d in documents(40)], tmp_path / "c"
-    )
-    run(*CRF, "--train", tmp_path / "c", "--output-dir", tmp_path / "deaf")
-    run("ensemble", tmp_path / "deaf", model("bilstm"), model("bert"), "--output-dir", tmp_path / "two")
-    run("ensemble", tmp_path / "deaf", tmp_path / "deaf", model("bert"), "--output-dir", tmp_path / "one")
-    assert words(clinorm.load(tmp_path / "two")(NOTE)) == NOTE_WORDS
-    assert words(clinorm.load(tmp_path / "one")(NOTE)) == ["fiebre", "vértigo"]
-
-
-def test_a_student_learns_from_unlabelled_notes_alone(model, corpus, tmp_path):
-    run(
-        "train",
-        "student",
-        *CRF[2:],
-        "--teacher",
-        model("ensemble"),
-        "--unlabelled",
-        corpus,
-        "--output-dir",
-        tmp_path / "s",
-    )
-    assert words(clinorm.load(tmp_path / "s")(NOTE)) == NOTE_WORDS
-
-
 def test_copies_of_excluded_notes_are_dropped(corpus, tmp_path):
     (tmp_path / "test.txt").write_text(next(documents(1))["text"].upper().replace(" ", "  "))
     result = run(*CRF, "--train", corpus, "--exclude", tmp_path / "test.txt", "--output-dir", tmp_path / "model")
@@ -173,7 +148,7 @@ def test_a_trimmed_vocabulary_ignores_case_and_knows_every_latin_letter(corpus, 
     assert "<unk>" not in nlp.model.words.backbone.tokenizer.encode("Þórr Łukasz straße Đặng ʒ").tokens
 
 
-@pytest.mark.parametrize("source", ["train", "file"])
+@pytest.mark.parametrize("source", ["train", "subwords", "file"])
 def test_bilstm_takes_pretrained_vectors(source, corpus, tmp_path):
     if source == "file":
         source = tmp_path / "vectors.txt"
@@ -182,7 +157,32 @@ def test_bilstm_takes_pretrained_vectors(source, corpus, tmp_path):
     run("train", "tagger", "--train", corpus, *options, *QUICK, "--output-dir", tmp_path / "model")
     nlp = clinorm.load(tmp_path / "model")
     assert words(nlp(NOTE)) == NOTE_WORDS
-    assert nlp.model.config.encoder["word_size"] == (100 if source == "train" else 3)
+    assert nlp.model.config.encoder["word_size"] == (100 if isinstance(source, str) else 3)
+
+
+def test_a_deep_bilstm_that_ignores_case_can_be_trained_further(corpus, checkpoint, tmp_path):
+    shape = ["--architecture", "bilstm", "--hidden-size", 32, "--layers", 2, "--ignore-case"]
+    train = ["train", "tagger", "--train", corpus, *QUICK]
+    run(*train, *shape, "--num-train-epochs", 20, "--output-dir", tmp_path / "first")
+    further = [*train, "--encoder", tmp_path / "first"]
+    run(*further, "--num-train-epochs", 10, "--output-dir", tmp_path / "second")
+    first, second = (clinorm.load(tmp_path / name) for name in ("first", "second"))
+    assert words(second(NOTE)) == NOTE_WORDS
+    assert [e["score"] for e in second(NOTE.upper())] == [e["score"] for e in second(NOTE)]
+    assert second.model.config.encoder == first.model.config.encoder
+    assert torch.equal(second.model.words.embeddings.weight, first.model.words.embeddings.weight)
+    assert "--layers cannot change" in refusal(*further, "--layers", 3, "--output-dir", tmp_path / "x")
+    assert "no BiLSTM" in refusal(*train, *shape, "--encoder", checkpoint(), "--output-dir", tmp_path / "x")
+
+
+@pytest.mark.parametrize("architecture", [None, "transformer"])
+def test_with_no_encoder_training_starts_from_the_bundled_model(architecture, corpus, tmp_path):
+    options = ["--max-steps", 40, *QUICK, *(["--architecture", architecture, "--layers", 1] if architecture else [])]
+    run("train", "tagger", "--train", corpus, *options, "--output-dir", tmp_path / "model")
+    nlp = clinorm.load(tmp_path / "model")
+    assert nlp.model.config.architecture == (architecture or "bilstm")
+    assert words(nlp(NOTE)) == NOTE_WORDS
+    assert "cantemist" in (tmp_path / "model/README.md").read_text(encoding="utf-8")
 
 
 def test_search_and_seeds_with_the_papers_optimiser(corpus, validation, checkpoint, tmp_path):

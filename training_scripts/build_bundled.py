@@ -11,22 +11,48 @@ from pathlib import Path
 from clinorm.runtime.loading import BUNDLED
 
 
-def main(work: Path) -> None:
-    def step(name: str, *command: object) -> Path:
-        if not (work / name).exists():
-            resume = ["--resume-from-checkpoint", "last"] if command[0] == "train" else []
-            arguments = [*map(str, command), *resume, "--output-dir", str(work / name)]
-            subprocess.run([sys.executable, "-m", "clinorm", *arguments], check=True)
-        return work / name
+def made(folder: Path, *command: object) -> Path:
+    """Runs a `clinorm` command, unless `folder` holds its result."""
+    if not folder.exists():
+        resume = ["--resume-from-checkpoint", "last"] if command[0] == "train" else []
+        arguments = [*map(str, command), *resume, "--output-dir", str(folder)]
+        subprocess.run([sys.executable, "-m", "clinorm", *arguments], check=True)
+    return folder
 
-    teacher = step("teacher", "train", "tagger", "bundled-teacher")
-    encoder = step("encoder", "train", "encoder", "bundled-encoder")
-    snomed = step("snomed", "train", "linker", "bundled-snomed", "--encoder", encoder)
-    icdo = step("icdo", "train", "linker", "bundled-icdo", "--encoder", encoder)
-    tagger = step("tagger", "train", "student", "bundled-tagger", "--teacher", teacher, "--encoder", teacher)
-    linkers = [f"--linker=SINTOMA={snomed}", f"--linker=MORFOLOGIA_NEOPLASIA={icdo}"]
-    validation = [f"--validation={corpus}:validation" for corpus in ("cantemist", "symptemist", "nubes")]
-    composite = step("composite", "assemble", "--tagger", tagger, *linkers, *validation, "--bits", 8)
+
+def trained(work: Path, family: str, recipe: str, *options: object) -> Path:
+    return made(work / recipe, "train", family, recipe, *options)
+
+
+def average(folder: Path, weights: dict[Path, int], min_score: float) -> Path:
+    options = [f"--weight={weight}" for weight in weights.values()]
+    return made(folder, "ensemble", *weights, "--method=average", *options, f"--min-score={min_score}")
+
+
+def build_tagger(work: Path) -> Path:
+    mbert = trained(work, "tagger", "cantemist-mbert-tuned")
+    morphologies = {mbert: 1, trained(work, "tagger", "bundled-morphologies"): 1}
+    xlmr = trained(work, "tagger", "symptemist-xlmr")
+    further = trained(work, "tagger", "bundled-xlmr", "--encoder", xlmr)
+    symptoms = {xlmr: 1, further: 2, trained(work, "tagger", "bundled-symptoms"): 2}
+    teachers = average(work / "morphology-teacher", morphologies, 0.5), average(work / "symptom-teacher", symptoms, 0.4)
+    return trained(work, "student", "bundled-tagger", "--teacher", *teachers)
+
+
+def build_linkers(work: Path) -> dict[str, Path]:
+    encoder = trained(work, "encoder", "bundled-encoder")
+    refit = trained(work, "encoder", "encoder-refit", "--encoder", encoder)
+    return {
+        "SINTOMA": trained(work, "linker", "bundled-snomed", "--encoder", refit, "--calibration-encoder", encoder),
+        "MORFOLOGIA_NEOPLASIA": trained(work, "linker", "bundled-icdo", "--encoder", refit),
+    }
+
+
+def main(work: Path) -> None:
+    linkers = [f"--linker={label}={folder}" for label, folder in build_linkers(work).items()]
+    # The tagger has learned CANTEMIST's and SympTEMIST's validation notes, so its card gives the test scores.
+    scored = [f"--validation={corpus}:test" for corpus in ("cantemist", "symptemist", "nubes")]
+    composite = made(work / "composite", "assemble", "--tagger", build_tagger(work), *linkers, *scored, "--bits", 8)
     shutil.rmtree(BUNDLED, ignore_errors=True)
     shutil.copytree(composite, BUNDLED, ignore=shutil.ignore_patterns("*.py"))  # the package is its code
 

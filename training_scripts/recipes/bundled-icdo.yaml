@@ -2,6 +2,7 @@
 terminology: [cantemist-codes]
 train: [cantemist-linking]
 validation: "cantemist-linking:validation"
+learn_validation: true
 hold_out_codes: false
 kind: wnt
 character_size: 384

@@ -1,13 +1,17 @@
-# clinorm train student: pass bundled-teacher's model as both --teacher and --encoder.
-train: [cantemist, symptemist, nubes]
-shares: [0.5, 1, 0.2]
+# clinorm train student: the bundled tagger. Pass the ensembles for morphologies and for symptoms as --teacher.
+train: ["cantemist:train+validation", "symptemist:train+validation", "distemist:train+validation", nubes]
+auxiliary_labels: [ENFERMEDAD]
 unlabelled: ["cantemist:background"]
-unlabelled_share: 0.33
+unlabelled_share: 0.5
 exclude: ["cantemist:test", "symptemist:test"]
-layers: 8
-min_score: 0.6
-easy_share: 0.1
-swap_share: 0.15
-learning_rate: 2.5e-4
-per_device_train_batch_size: 56
-num_train_epochs: 4
+architecture: bilstm
+word_vectors: subwords
+word_size: 128
+ignore_case: true
+layers: 2
+hidden_size: 256
+dropout: 0.3
+min_score: 0.5
+easy_share: 0.2
+per_device_train_batch_size: 64
+num_train_epochs: 12
