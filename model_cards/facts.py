@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from clinorm.datasets_builders.loading import Data
+from clinorm.datasets_builders.loading import Data, DataName
 
 
 def result(task: str, dataset: str, metrics: Mapping[str, float]) -> dict[str, Any]:
@@ -22,6 +22,18 @@ def card_facts(
         "languages": sorted({language for source in sources for language in source.languages}),
     }
     return {**merge_facts([inherited, own]), "results": list(results)}
+
+
+def learned_results(facts: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The tagging results on a named split that the model, or one that it was made from, has trained on."""
+
+    def splits(dataset: str) -> set[tuple[str, str]]:
+        parsed = DataName.parse(dataset)
+        return {(parsed.name, split) for split in parsed.splits}
+
+    learned = {split for dataset in facts["datasets"] for split in splits(dataset)}
+    tagging = (item for item in facts["results"] if item["task"] == "token-classification")
+    return [item for item in tagging if splits(item["dataset"]) & learned]
 
 
 def merge_facts(parts: Iterable[Mapping[str, Any]]) -> dict[str, Any]:

@@ -141,3 +141,11 @@ def test_a_held_out_row_has_no_translation_in_training():
     assert 50 < len(held_out) < 120
     assert {row["language"] for row in train} == {"es", "en"}
     assert not any(row["text"].split()[1] in held_out or is_held_out_code(row["code"]) for row in train)
+
+
+@pytest.mark.parametrize(("start", "scored"), [([], False), (["--architecture", "crf"], True)])
+def test_no_score_is_given_on_notes_that_the_starting_model_learned(start, scored, downloads, tmp_path):
+    data = ["--train", "cantemist", "--validation", "cantemist:validation", "--max-steps", 2]
+    result = run("train", "tagger", *data, *start, "--output-dir", tmp_path / "model")
+    assert ("| cantemist:validation |" in (tmp_path / "model/README.md").read_text(encoding="utf-8")) == scored
+    assert ("No score is given for cantemist:validation" in result.err) != scored
