@@ -40,15 +40,20 @@ class CRF(nn.Module):
 
     def marginals(self, emissions: Tensor, mask: Tensor) -> Tensor:
         """(batch, words, tags) probabilities."""
-        from_left, _ = _forward(_steps(emissions, mask)[:-1].softmax(2), self.transitions(emissions.device).exp())
-        joint = from_left.transpose(0, 1) * self.lookahead(emissions, mask)[:, :-1]
-        return joint / joint.sum(2, keepdim=True)
+        return self.forward_backward(emissions, mask)[0]
 
-    def lookahead(self, emissions: Tensor, mask: Tensor) -> Tensor:
-        """(batch, words + 1, tags): how well each tag fits its word and all that follows, up to a scale a word."""
+    def forward_backward(self, emissions: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """The marginals, and (batch, words + 1, tags): how well each tag fits its word and all that follows.
+
+        The second is known only up to a scale a word.
+        """
         steps = _steps(emissions, mask).softmax(2)
-        from_right, _ = _forward(steps.flip(0), self.transitions(emissions.device).exp().T)
-        return (steps * from_right.flip(0)).transpose(0, 1)
+        transitions = self.transitions(emissions.device).exp()
+        from_left, _ = _forward(steps[:-1], transitions)
+        from_right, _ = _forward(steps.flip(0), transitions.T)
+        ahead = steps * from_right.flip(0)
+        joint = from_left * ahead[:-1]
+        return (joint / joint.sum(2, keepdim=True)).transpose(0, 1), ahead.transpose(0, 1)
 
     def viterbi(self, emissions: Tensor, mask: Tensor) -> Tensor:
         """(batch, words) best tags, O on padding."""

@@ -35,9 +35,8 @@ def probable_spans(scheme: TagScheme, crf: CRF, emissions: Tensor, mask: Tensor)
     """Every outermost span that has a fair chance, scored by the probability of all the tag sequences that hold it."""
     transitions = crf.transitions(emissions.device).exp().numpy()
     inner, outer = transitions * scheme.continues, transitions * ~scheme.continues
-    ahead = crf.lookahead(emissions, mask).numpy()  # (sentences, words + 1, tags)
+    marginals, ahead = (values.numpy() for values in crf.forward_backward(emissions, mask))
     totals = (ahead @ transitions.T).clip(min=1e-300)  # by the tag before
-    marginals = crf.marginals(emissions, mask).numpy()
     before = np.concatenate([np.zeros_like(marginals[:, :1]), marginals[:, :-1]], axis=1)
     before[:, 0, OUTSIDE] = 1
     opening = (before / totals[:, :-1]) @ outer * ahead[:, :-1]

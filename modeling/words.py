@@ -1,6 +1,6 @@
 """What the tagger asks of a word encoder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +12,7 @@ class WordEncoder(nn.Module):
     """`forward` takes `featurize`'s output and gives (sentences, words, tags) scores."""
 
     cpu_batch = CPU_BATCH_TOKENS
+    runtime: Callable[..., Tensor] | None = None  # a faster stand-in for `forward`, at inference
 
     def featurize(self, sentences: Sequence[Sequence[str]]) -> dict[str, Tensor]:
         raise NotImplementedError
@@ -21,4 +22,5 @@ class WordEncoder(nn.Module):
         return len(words)
 
     def infer(self, batches: Sequence[dict[str, Tensor]], device: torch.device) -> Iterator[Tensor]:
-        return (self(**{name: value.to(device) for name, value in batch.items()}) for batch in batches)
+        run = self.runtime or self
+        return (run(**{name: value.to(device) for name, value in batch.items()}) for batch in batches)

@@ -1,7 +1,7 @@
 """The BiLSTM word encoder, over word vectors and, optionally, character embeddings."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -48,7 +48,6 @@ class BiLSTMWords(WordEncoder):
         self.output = nn.Linear(2 * hidden, num_tags)
         self._keys = WordCache(word_key)
         self._spellings = WordCache(_folded_spelling if settings.get("ignore_case") else _spelling)
-        self.runtime: Callable[..., Tensor] | None = None
 
     def featurize(self, sentences: Sequence[Sequence[str]]) -> dict[str, Tensor]:
         distinct: dict[str, int] = {}
@@ -86,10 +85,6 @@ class BiLSTMWords(WordEncoder):
             states = states + both_ways(states, *pair.children())
         scores: Tensor = self.output(self.dropout(states).to(self.output.weight.dtype))
         return scores.float()
-
-    def infer(self, batches: Sequence[dict[str, Tensor]], device: torch.device) -> Iterator[Tensor]:
-        run = self.runtime or self
-        return (run(**{name: value.to(device) for name, value in batch.items()}) for batch in batches)
 
     def bfloat16_runtime(self) -> Callable[..., Tensor]:
         """A copy with its LSTMs in bf16."""
